@@ -1,0 +1,89 @@
+package kerneltest
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// faulty is Reference with a fault in the operations or stages of type T.
+type faulty[T any] func(T) T
+
+func (faulty[T]) Name() string { return "cpu (faulty)" }
+
+func (f faulty[T]) Load(m *kernels.Module) (kernels.Machine, error) {
+	changed := *m
+	changed.Routines = nil
+	for _, ops := range m.Routines {
+		changed.Record(spoil(ops, f)...)
+	}
+	return Reference{}.Load(&changed)
+}
+
+func spoil[Item, T any](items []Item, fault faulty[T]) []Item {
+	items = slices.Clone(items)
+	for i := range items {
+		var item any = items[i]
+		switch v := item.(type) {
+		case T:
+			item = fault(v)
+		case kernels.Batch:
+			item = kernels.Batch{Rows: v.Rows, Stages: spoil(v.Stages, fault)}
+		}
+		items[i] = item.(Item)
+	}
+	return items
+}
+
+// swapping exchanges the first two operands of op, which for min and max shows only with NaN.
+func swapping(op program.Op) faulty[kernels.Map] {
+	return func(m kernels.Map) kernels.Map {
+		p := *m.Program
+		p.Code = slices.Clone(p.Code)
+		for i := range p.Code {
+			if in := &p.Code[i]; in.Op == op {
+				slices.Reverse(in.Args[:2])
+			}
+		}
+		m.Program = &p
+		return m
+	}
+}
+
+func TestCasesCatchFaults(t *testing.T) {
+	for _, test := range []struct {
+		fault, cases string
+		device       kernels.Device
+	}{
+		{"min of NaN", "op/min", swapping(program.Min)},
+		{"max of NaN", "op/max", swapping(program.Max)},
+		{"last row skipped", "map/", faulty[kernels.Batch](func(b kernels.Batch) kernels.Batch { b.Rows--; return b })},
+		{"iteration skipped", "loop/", faulty[kernels.Loop](func(l kernels.Loop) kernels.Loop { l.Times--; return l })},
+		{"Q ignored", "network/large seeds", faulty[kernels.Backward](func(b kernels.Backward) kernels.Backward { b.Q = kernels.Table{}; return b })},
+		{"Accumulate ignored", "product/", faulty[kernels.Product](func(p kernels.Product) kernels.Product { p.Accumulate = false; return p })},
+		{"group skipped", "argmax/", faulty[kernels.ArgMax](func(a kernels.ArgMax) kernels.ArgMax { a.Groups--; return a })},
+		{"list skipped", "routine/parallel", faulty[kernels.Parallel](func(p kernels.Parallel) kernels.Parallel { return p[:len(p)-1] })},
+	} {
+		cases := slices.DeleteFunc(Cases(), func(c Case) bool { return !strings.HasPrefix(c.Name, test.cases) })
+		if len(cases) == 0 {
+			t.Errorf("no case is named %s", test.cases)
+		}
+		for _, c := range cases {
+			if worst, err := c.WithTF32().Run(test.device); err == nil {
+				t.Errorf("%s: case %q passed with error %g", test.fault, c.Name, worst)
+			}
+		}
+	}
+}
+
+// Reference panics on a case that reaches outside its memory, and differs from itself on one that is not repeatable.
+func TestReferencePasses(t *testing.T) {
+	for _, c := range Cases() {
+		if worst, err := c.Run(Reference{}); worst != 0 || err != nil {
+			t.Errorf("%s: error %g: %v", c.Name, worst, err)
+		}
+	}
+}

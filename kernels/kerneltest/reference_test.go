@@ -1,0 +1,73 @@
+package kerneltest
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+func run(t *testing.T, s *scene) []float32 {
+	t.Helper()
+	memory, err := s.run(Reference{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return memory
+}
+
+func TestOutputFollowsTheLayoutOfWeights(t *testing.T) {
+	s := newScene("layout")
+	network := kernels.Network{Inputs: 2, Width: 2, Depth: 1}
+	f := s.forward(network, s.numbers("weights", 1, 2, 3, 4, 5, 6, 7, 8, 9), 1, false)
+	s.write(f.Features.At, 0.5, -1)
+	s.batch(1, f)
+	want := 7*math.Sin(0.5*1-3+5) + 8*math.Sin(0.5*2-4+6) + 9
+	if got := run(t, s)[f.Output]; got != float32(want) {
+		t.Errorf("output is %g, want %g", got, want)
+	}
+}
+
+func TestDerivativesMatchFiniteDifferences(t *testing.T) {
+	// Rounding to float32 costs about 1e-7/step for each term, and curvature about step².
+	const rows, step, tolerance = 2, 0x1p-9, 5e-4
+	for depth := 1; depth <= 3; depth++ {
+		s := newScene("derivatives")
+		network := kernels.Network{Inputs: 3, Width: 4, Depth: depth}
+		f := s.forward(network, s.weights(network), rows, true)
+		b := s.backward(f, true)
+		inputs, start := slices.Clip(s.script), run(t, s)
+		routine := s.Record(kernels.Batch{Rows: rows, Stages: []kernels.Stage{f, b}})
+
+		moved := func(at kernels.Addr, by float32) []float32 {
+			s.script = inputs
+			s.write(at, start[at]+by)
+			s.call(routine, 1)
+			return run(t, s)
+		}
+		check := func(got float32, at kernels.Addr, function func(memory []float32) float32) {
+			want := (function(moved(at, step)) - function(moved(at, -step))) / (2 * step)
+			if difference(got, want, 1) > tolerance {
+				t.Errorf("depth %d: derivative in %s is %g, want %g", depth, s.describe(at), got, want)
+			}
+		}
+		loss := func(memory []float32) (sum float32) {
+			for i := range kernels.Addr(rows) {
+				sum += memory[b.Alpha+i] * memory[f.Output+i]
+			}
+			for i := range kernels.Addr(b.Q.Len()) {
+				sum += memory[b.Q.At+i] * memory[f.Slope.At+i]
+			}
+			return sum
+		}
+
+		result := moved(f.Weights, 0)
+		for i := range kernels.Addr(f.Slope.Len()) {
+			check(result[f.Slope.At+i], f.Features.At+i, func(memory []float32) float32 { return memory[f.Output+i%rows] })
+		}
+		for i := range kernels.Addr(network.Len()) {
+			check(result[b.Gradient+i]-start[b.Gradient+i], f.Weights+i, loss)
+		}
+	}
+}
