@@ -1,0 +1,170 @@
+// Package system holds a traced control system as plain data. It is stored in model files,
+// so its JSON names are part of that format.
+package system
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/hjlearn/hjlearn/internal/program"
+)
+
+// Kind is the question that a problem asks.
+type Kind string
+
+// The kinds of problem. Reach covers reach-avoid: see System.Obstacle.
+const (
+	Avoid Kind = "avoid"
+	Reach Kind = "reach"
+)
+
+// Sign is +1 if the control raises the value and -1 if it lowers it.
+func (k Kind) Sign() float64 {
+	if k == Avoid {
+		return 1
+	}
+	return -1
+}
+
+// Good reports whether a value or a path's cost means success: safe, or arriving in time. NaN never does.
+func (k Kind) Good(value float64) bool {
+	if k == Avoid {
+		return value > 0
+	}
+	return value <= 0
+}
+
+// State is one coordinate and its range of interest.
+type State struct {
+	Name     string  `json:"name"`
+	Lo       float64 `json:"lo"`
+	Hi       float64 `json:"hi"`
+	Periodic bool    `json:"periodic,omitempty"` // an angle on [-π, π)
+}
+
+// Centre returns the middle of the range.
+func (s State) Centre() float64 { return s.Lo/2 + s.Hi/2 }
+
+// Radius returns half the length of the range.
+func (s State) Radius() float64 { return s.Hi/2 - s.Lo/2 }
+
+// Param is a parameter with the value that it had when the problem was traced.
+type Param struct {
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
+}
+
+// System is a problem after tracing. Below, x is the state, u the controls, d the disturbances
+// and p the value's gradient in x, each in the order of declaration.
+type System struct {
+	Name   string  `json:"name"`
+	Doc    string  `json:"doc,omitempty"`
+	Source string  `json:"source"`
+	Params []Param `json:"params,omitempty"`
+
+	Kind         Kind     `json:"kind"`
+	Horizon      float64  `json:"horizon"`
+	States       []State  `json:"states"`
+	Controls     []string `json:"controls,omitempty"`
+	Disturbances []string `json:"disturbances,omitempty"`
+	Spheres      [][]int  `json:"spheres,omitempty"` // groups of states that have unit length
+
+	Dynamics *program.Program `json:"dynamics"`           // (x, u, d) → x'
+	Target   *program.Program `json:"target"`             // x → ℓ, which is ≤ 0 in the failure set or target
+	Obstacle *program.Program `json:"obstacle,omitempty"` // x → a number ≤ 0 in the obstacle; nil if there is none
+	Policy   *program.Program `json:"policy"`             // (x, p) → the (u, d) that attain the Hamiltonian
+}
+
+// StateNames returns the states' names in order.
+func (s *System) StateNames() []string {
+	names := make([]string, len(s.States))
+	for i, state := range s.States {
+		names[i] = state.Name
+	}
+	return names
+}
+
+// Inputs returns the number of controls and disturbances together.
+func (s *System) Inputs() int { return len(s.Controls) + len(s.Disturbances) }
+
+// Project moves x onto the system's unit spheres, in place.
+func (s *System) Project(x []float64) {
+	for _, sphere := range s.Spheres {
+		length := sphereLength(sphere, x)
+		for _, i := range sphere {
+			x[i] /= length
+		}
+	}
+}
+
+// Sample stores in x a state of the domain, given a source of uniform numbers in [0, 1).
+func (s *System) Sample(x []float64, uniform func() float64) {
+	for i, state := range s.States {
+		x[i] = state.Centre() + state.Radius()*(2*uniform()-1)
+	}
+	s.Project(x)
+}
+
+// sphereTolerance admits a quaternion that was written with three decimals.
+const sphereTolerance = 2e-3
+
+// Contains reports whether x lies in the domain. Any finite angle does.
+func (s *System) Contains(x []float64) bool {
+	for i, state := range s.States {
+		inside := state.Lo <= x[i] && x[i] <= state.Hi
+		if !inside && (!state.Periodic || math.IsNaN(x[i]) || math.IsInf(x[i], 0)) {
+			return false
+		}
+	}
+	for _, sphere := range s.Spheres {
+		if math.Abs(sphereLength(sphere, x)-1) > sphereTolerance {
+			return false
+		}
+	}
+	return true
+}
+
+func sphereLength(sphere []int, x []float64) float64 {
+	var sum float64
+	for _, i := range sphere {
+		sum += x[i] * x[i]
+	}
+	return math.Sqrt(sum)
+}
+
+// Check reports whether a system read from a file is consistent and safe to run.
+func (s *System) Check() error {
+	n := len(s.States)
+	if s.Kind != Avoid && s.Kind != Reach {
+		return fmt.Errorf("unknown kind of problem %.40q", s.Kind)
+	}
+	if n == 0 || s.Horizon <= 0 {
+		return errors.New("the problem has no states or no horizon")
+	}
+	for _, state := range s.States {
+		if state.Lo >= state.Hi {
+			return fmt.Errorf("state %.40q has an empty range", state.Name)
+		}
+	}
+	for _, sphere := range s.Spheres {
+		for _, i := range sphere {
+			if i < 0 || i >= n {
+				return fmt.Errorf("a unit sphere names state %d of %d", i, n)
+			}
+		}
+	}
+	if err := s.Dynamics.Check(n+s.Inputs(), n); err != nil {
+		return fmt.Errorf("dynamics: %w", err)
+	}
+	if err := s.Target.Check(n, 1); err != nil {
+		return fmt.Errorf("target: %w", err)
+	}
+	if err := s.Obstacle.Check(n, 1); s.Obstacle != nil && err != nil {
+		return fmt.Errorf("obstacle: %w", err)
+	}
+	if err := s.Policy.Check(2*n, s.Inputs()); err != nil {
+		return fmt.Errorf("policy: %w", err)
+	}
+	return nil
+}
