@@ -57,11 +57,11 @@ func (c Case) Tolerance() float64 {
 func (c Case) Run(device kernels.Device) (worstError float64, err error) {
 	s := newScene(c.Name)
 	c.build(s)
-	want, err := s.run(Reference{})
+	got, err := s.run(device)
 	if err != nil {
 		return 0, err
 	}
-	got, err := s.run(device)
+	want, err := s.run(Reference{})
 	if err != nil {
 		return 0, err
 	}

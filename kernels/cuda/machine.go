@@ -1,0 +1,115 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+const (
+	floatBytes   = 4
+	operandBytes = 8
+)
+
+var errClosed = errors.New("the machine is closed")
+
+// machine puts all its work on one stream, which keeps calls in order.
+type machine struct {
+	device   *device
+	size     int // of the module's own memory
+	memory   cu.DevicePtr
+	stream   cu.Stream
+	routines []graph
+	releases []func() error // of everything acquired, in that order
+	closed   bool
+}
+
+func address(memory cu.DevicePtr, at kernels.Addr) cu.DevicePtr {
+	return memory + cu.DevicePtr(at)*floatBytes
+}
+
+func (m *machine) Write(at kernels.Addr, src []float32) error {
+	return m.access(at, len(src), func(to cu.DevicePtr) error { return upload(m.stream, to, src) })
+}
+
+func (m *machine) Read(dst []float32, at kernels.Addr) error {
+	return m.access(at, len(dst), func(from cu.DevicePtr) error { return download(m.stream, dst, from) })
+}
+
+func (m *machine) access(at kernels.Addr, n int, f func(cu.DevicePtr) error) error {
+	if at < 0 || int(at) > m.size-n {
+		return fmt.Errorf("%d numbers at address %d lie outside a memory of %d", n, at, m.size)
+	}
+	return m.do(func() error { return f(address(m.memory, at)) })
+}
+
+func (m *machine) Run(r kernels.Routine, times int) error {
+	if r < 0 || int(r) >= len(m.routines) {
+		return fmt.Errorf("the module has no routine %d", r)
+	}
+	return m.do(func() error {
+		for range times {
+			if err := m.routines[r].launch(m.stream); err != nil {
+				return fmt.Errorf("running routine %d: %w", r, err)
+			}
+		}
+		return nil
+	})
+}
+
+// Close waits for the machine's work and frees what it holds. Closing again does nothing.
+func (m *machine) Close() error {
+	if m.closed {
+		return nil
+	}
+	m.closed = true
+	lifecycle.Lock()
+	defer lifecycle.Unlock()
+	return m.device.do(func() error {
+		err := cu.Synchronize()
+		for _, release := range slices.Backward(m.releases) {
+			if failure := release(); err == nil { // after a fault on the GPU, every call repeats it
+				err = failure
+			}
+		}
+		return err
+	})
+}
+
+func (m *machine) do(f func() error) error {
+	if m.closed {
+		return errClosed
+	}
+	return m.device.do(f)
+}
+
+func upload[T float32 | int64](stream cu.Stream, to cu.DevicePtr, src []T) error {
+	return transfer(stream, src, func(host unsafe.Pointer, bytes int64) error { return cu.MemcpyHtoDAsync(to, host, bytes, stream) })
+}
+
+func download(stream cu.Stream, dst []float32, from cu.DevicePtr) error {
+	return transfer(stream, dst, func(host unsafe.Pointer, bytes int64) error { return cu.MemcpyDtoHAsync(host, from, bytes, stream) })
+}
+
+// transfer enqueues a copy behind the stream's work and waits for it. The driver may hold the
+// slice's address after the call that enqueues, which cgo allows only while it is pinned.
+func transfer[T float32 | int64](stream cu.Stream, host []T, enqueue func(host unsafe.Pointer, bytes int64) error) error {
+	if len(host) == 0 {
+		return nil
+	}
+	var pinner runtime.Pinner
+	pinner.Pin(&host[0])
+	defer pinner.Unpin()
+	if err := enqueue(unsafe.Pointer(&host[0]), int64(len(host))*int64(unsafe.Sizeof(host[0]))); err != nil {
+		return err
+	}
+	return stream.Synchronize()
+}
