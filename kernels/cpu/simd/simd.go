@@ -1,0 +1,164 @@
+// Package simd holds the CPU's float32 kernels: AVX-512 and AVX2 assembly, and a twin in plain Go
+// for other processors and for the build tag noasm.
+//
+// Kernels work on whole vectors, so they may read and write a row up to Pad(columns).
+package simd
+
+//go:generate go -C ../../../tools run ./simdgen -pkg simd -out ../kernels/cpu/simd/kernels_amd64.s -stubs ../kernels/cpu/simd/kernels_amd64.go
+
+import (
+	"unsafe"
+
+	"github.com/hjlearn/hjlearn/internal/program"
+)
+
+// maxLanes is the length of the longest vector, which is also a cache line.
+const maxLanes = 16
+
+// Pad rounds a length up to whole vectors of any instruction set.
+func Pad(n int) int { return (n + maxLanes - 1) / maxLanes * maxLanes }
+
+// Alloc returns n zeros that start on a cache line.
+func Alloc(n int) []float32 {
+	data := make([]float32, n+maxLanes)
+	skip := int(-uintptr(unsafe.Pointer(&data[0])) / 4 % maxLanes)
+	return data[skip : skip+n : skip+n]
+}
+
+// Matrix is row-major with padded rows. A Stride of 0 repeats one row.
+type Matrix struct {
+	Data   []float32
+	Stride int
+}
+
+// Stride returns a distance between rows that is an odd number of cache lines, so that a column
+// spreads over the whole cache.
+func Stride(columns int) int { return Pad(columns) | maxLanes }
+
+// NewMatrix returns a matrix of zeros.
+func NewMatrix(rows, columns int) Matrix {
+	return Matrix{Alloc(rows * Stride(columns)), Stride(columns)}
+}
+
+// Row returns the matrix from row i on.
+func (m Matrix) Row(i int) Matrix { return Matrix{m.Data[i*m.Stride:], m.Stride} }
+
+// Repeat returns a matrix whose rows are all row i.
+func (m Matrix) Repeat(i int) Matrix { return Matrix{m.Data[i*m.Stride:], 0} }
+
+// View returns the matrix as a left factor.
+func (m Matrix) View() View { return View{m.Data, m.Stride, 1} }
+
+// first returns the first element, and panics unless the padded matrix lies within Data.
+func (m Matrix) first(rows, columns int) *float32 {
+	if m.Data == nil {
+		return nil
+	}
+	_ = m.Data[(rows-1)*m.Stride+Pad(columns)-1]
+	return &m.Data[0]
+}
+
+// View is a matrix with element (i, j) at Data[i·Row + j·Column]. It needs no padding.
+type View struct {
+	Data        []float32
+	Row, Column int
+}
+
+// T returns the transpose.
+func (v View) T() View { return View{v.Data, v.Column, v.Row} }
+
+type (
+	// tileKernel sets count tiles of c, one below the other, to start + a·b.
+	tileKernel func(c, start, a, b *float32, cRow, startRow, aRow, aColumn, bRow, depth, count int)
+	// elementKernel computes x, and perhaps y, from some of a, b and c. Results may replace operands.
+	elementKernel func(x, y, a, b, c *float32, rows, columns, stride int)
+)
+
+const tileHeight = 6
+
+// tiling holds the kernels for tiles of one width, by height.
+type tiling struct {
+	width   int
+	kernels [tileHeight]tileKernel
+}
+
+// Kernels are the kernels of one instruction set.
+type Kernels struct {
+	Name                    string
+	tilings                 []tiling // widest first
+	ops                     [program.NumOps]elementKernel
+	sinCos, mulBoth, mulSub elementKernel
+}
+
+// Available lists the kernels that this processor can run, fastest first.
+func Available() []*Kernels { return append(assembly(), &portable) }
+
+// Product sets c to start + a·b, for a of rows × depth and b of depth × columns. start may be c.
+func (k *Kernels) Product(c, start Matrix, a View, b Matrix, rows, columns, depth int) {
+	c.first(rows, columns)
+	start.first(rows, columns)
+	b.first(depth, columns)
+	_ = a.Data[(rows-1)*a.Row+(depth-1)*a.Column]
+	whole, rest := rows/tileHeight, rows%tileHeight
+	tilings := k.tilings
+	for j := 0; j < columns; j += tilings[0].width {
+		for len(tilings) > 1 && columns-j <= tilings[0].width-tilings[len(tilings)-1].width {
+			tilings = tilings[1:]
+		}
+		run := func(i, height, count int) {
+			tilings[0].kernels[height-1](&c.Data[i*c.Stride+j], &start.Data[i*start.Stride+j], &a.Data[i*a.Row], &b.Data[j],
+				c.Stride, start.Stride, a.Row, a.Column, b.Stride, depth, count)
+		}
+		if whole > 0 {
+			run(0, tileHeight, whole)
+		}
+		if rest > 0 {
+			run(rows-rest, rest, 1)
+		}
+	}
+}
+
+// elementwise runs a kernel on matrices that all have x's stride.
+func elementwise(kernel elementKernel, x, y, a, b, c Matrix, rows, columns int) {
+	kernel(x.first(rows, columns), y.first(rows, columns), a.first(rows, columns),
+		b.first(rows, columns), c.first(rows, columns), rows, columns, x.Stride)
+}
+
+// SinCos sets sin and cos from z, to within 3e-7 for |z| up to 1e5. Here and below the matrices
+// have one stride, and a result may replace an operand.
+func (k *Kernels) SinCos(sin, cos, z Matrix, rows, columns int) {
+	elementwise(k.sinCos, sin, cos, z, Matrix{}, Matrix{}, rows, columns)
+}
+
+// Mul sets x to a⊙b.
+func (k *Kernels) Mul(x, a, b Matrix, rows, columns int) {
+	elementwise(k.ops[program.Mul], x, Matrix{}, a, b, Matrix{}, rows, columns)
+}
+
+// MulBoth sets x to a⊙b and y to a⊙c.
+func (k *Kernels) MulBoth(x, y, a, b, c Matrix, rows, columns int) {
+	elementwise(k.mulBoth, x, y, a, b, c, rows, columns)
+}
+
+// MulSub sets x to a⊙b - c.
+func (k *Kernels) MulSub(x, a, b, c Matrix, rows, columns int) {
+	elementwise(k.mulSub, x, Matrix{}, a, b, c, rows, columns)
+}
+
+// Apply sets the first n numbers of x to op(a, b, c). It may overwrite spare.
+func (k *Kernels) Apply(op program.Op, x, spare, a, b, c []float32, n int) {
+	last := Pad(n) - 1
+	_, _, _, _, _ = x[last], spare[last], a[last], b[last], c[last]
+	switch {
+	case k.ops[op] != nil:
+		k.ops[op](&x[0], nil, &a[0], &b[0], &c[0], 1, n, 0)
+	case op == program.Sin:
+		k.sinCos(&x[0], &spare[0], &a[0], nil, nil, 1, n, 0)
+	case op == program.Cos:
+		k.sinCos(&spare[0], &x[0], &a[0], nil, nil, 1, n, 0)
+	default:
+		for i := range x[:n] {
+			x[i] = float32(op.Apply(float64(a[i]), float64(b[i]), float64(c[i])))
+		}
+	}
+}
