@@ -91,7 +91,8 @@ func (s *scene) run(device kernels.Device) (memory []float32, err error) {
 		}
 	}
 	memory = make([]float32, s.Size())
-	return memory, machine.Read(memory[1:], 1) // the zero Addr is not memory
+	err = machine.Read(memory[1:], 1) // the zero Addr is not memory
+	return slices.Clone(memory), err  // as it is now, in case Read left work for Close
 }
 
 // scales returns, for each address, the size below which its error is not taken as relative.

@@ -27,11 +27,11 @@ func spoil[Item, T any](items []Item, fault faulty[T]) []Item {
 	items = slices.Clone(items)
 	for i := range items {
 		var item any = items[i]
-		switch v := item.(type) {
-		case T:
-			item = fault(v)
-		case kernels.Batch:
-			item = kernels.Batch{Rows: v.Rows, Stages: spoil(v.Stages, fault)}
+		if batch, ok := item.(kernels.Batch); ok {
+			item = kernels.Batch{Rows: batch.Rows, Stages: spoil(batch.Stages, fault)}
+		}
+		if target, ok := item.(T); ok {
+			item = fault(target)
 		}
 		items[i] = item.(Item)
 	}

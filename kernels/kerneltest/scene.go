@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/kernels"
@@ -39,7 +40,11 @@ func (s *scene) describe(at kernels.Addr) string {
 }
 
 func (s *scene) write(at kernels.Addr, values ...float32) {
-	s.script = append(s.script, func(m kernels.Machine) error { return m.Write(at, values) })
+	s.script = append(s.script, func(m kernels.Machine) error {
+		buffer := slices.Clone(values)
+		defer clear(buffer) // the caller may reuse it at once
+		return m.Write(at, buffer)
+	})
 }
 
 func (s *scene) call(r kernels.Routine, times int) {
