@@ -41,7 +41,7 @@ type blas struct{ handle C.cublasHandle_t }
 
 func newBLAS() (blas, error) {
 	var handle C.cublasHandle_t
-	if err := blasError(C.cublasCreate(&handle)); err != nil {
+	if err := blasError(C.cublasCreate(&handle)); err != nil { //nolint:gocritic // cgo expands the call to code with 0 == 0
 		return blas{}, fmt.Errorf("starting cuBLAS, which needs free GPU memory and a driver as new as the toolkit: %w", err)
 	}
 	return blas{handle}, nil

@@ -31,7 +31,7 @@ func capture(stream cu.Stream, enqueue func() error) (graph, error) {
 	}
 	enqueued := enqueue()
 	var recorded C.CUgraph
-	ended := driverError(C.cuStreamEndCapture(rawStream(stream), &recorded))
+	ended := driverError(C.cuStreamEndCapture(rawStream(stream), &recorded)) //nolint:gocritic // cgo expands the call to code with 0 == 0
 	if ended == nil {
 		defer C.cuGraphDestroy(recorded)
 	}
@@ -39,7 +39,7 @@ func capture(stream cu.Stream, enqueue func() error) (graph, error) {
 		return graph{}, err
 	}
 	var exec C.CUgraphExec
-	err := driverError(C.cuGraphInstantiateWithFlags(&exec, recorded, 0))
+	err := driverError(C.cuGraphInstantiateWithFlags(&exec, recorded, 0)) //nolint:gocritic // cgo expands the call to code with 0 == 0
 	return graph{exec}, err
 }
 
