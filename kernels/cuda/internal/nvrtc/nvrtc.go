@@ -32,6 +32,7 @@ func Compile(source, architecture string) ([]byte, error) {
 	return cubin, nil
 }
 
+//nolint:gocritic // cgo expands calls to code with 0 == 0
 func compile(source, option string) ([]byte, error) {
 	cSource, cOption := C.CString(source), C.CString(option)
 	defer C.free(unsafe.Pointer(cSource))
