@@ -1,0 +1,324 @@
+package problems
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/hamiltonian"
+	"github.com/hjlearn/hjlearn/internal/system"
+)
+
+// declarations returns the functions with which a script states its problem.
+func (t *tracer) declarations() []function {
+	return []function{
+		{`param("name", default)`, t.param},
+		{`state("name", lo, hi)`, t.state},
+		{`angle("name")`, t.angle},
+		{`control("name", lo, hi)`, func(c call) (starlark.Value, error) { return t.input(c, &t.controls) }},
+		{`disturbance("name", lo, hi)`, func(c call) (starlark.Value, error) { return t.input(c, &t.disturbances) }},
+		{"ball([u1, u2, ...], radius)", statement(t.ball)},
+		{"unit([q0, q1, ...])", statement(t.unit)},
+		{"dynamics({state: rate, ...})", statement(t.dynamics)},
+		{"avoid(failure, horizon)", statement(func(c call) error { return t.goal(c, system.Avoid, "failure") })},
+		{"reach(target, horizon, obstacle = None)", statement(func(c call) error { return t.goal(c, system.Reach, "target") })},
+
+		unsupported("minimize", "the goals are avoid and reach"),
+		unsupported("forward", "the goals are avoid and reach"),
+		unsupported("starts", "states are drawn from their ranges"),
+		unsupported("uniform", "states are drawn from their ranges"),
+		unsupported("nominal", "leave it out, as the controller is derived"),
+		unsupported("time", "add a state whose rate is 1"),
+		unsupported("field", "write the field as an expression"),
+		unsupported("distance_map", "write the obstacles as an expression, joined by min"),
+	}
+}
+
+func statement(body func(call) error) func(call) (starlark.Value, error) {
+	return func(c call) (starlark.Value, error) { return starlark.None, body(c) }
+}
+
+func notSupported(what, instead string) error {
+	return fmt.Errorf("%s is not supported; %s", what, instead)
+}
+
+func unsupported(name, instead string) function {
+	return function{name, statement(func(call) error { return notSupported(name+"()", instead) })}
+}
+
+var validName = regexp.MustCompile(`^[\pL_][\pL\pM\pN_]*$`)
+
+func checkSpelling(name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%.40q cannot be a name; use letters, digits and _, and do not start with a digit", name)
+	}
+	return nil
+}
+
+func (t *tracer) param(c call) (starlark.Value, error) {
+	var name string
+	var initial, span starlark.Value
+	if err := c.unpack("name", &name, "default", &initial, "range??", &span); err != nil {
+		return nil, err
+	}
+	value, isNumber := starlark.AsFloat(initial)
+	if override, ok := t.overrides[name]; ok {
+		value = override
+	}
+	_, integer := initial.(starlark.Int)
+	switch {
+	case span != nil:
+		return nil, notSupported("a parameter's range", "make it a state whose rate is 0")
+	case !isNumber:
+		return nil, fmt.Errorf("the default of %s is %.40s; give a plain number, with 0 or 1 for a switch", name, initial)
+	case slices.ContainsFunc(t.system.Params, func(p system.Param) bool { return p.Name == name }):
+		return nil, fmt.Errorf("the parameter %s is declared twice; declare it once and keep it in a variable", name)
+	case math.IsNaN(value) || math.IsInf(value, 0):
+		return nil, fmt.Errorf("the parameter %s is %g; give a finite number", name, value)
+	case integer && !isWhole(value):
+		return nil, fmt.Errorf("the parameter %s takes integers, not %g; if it should take any number, write its default as %v.0", name, value, initial)
+	}
+	t.system.Params = append(t.system.Params, system.Param{Name: name, Value: value})
+	if integer {
+		return starlark.MakeInt64(int64(value)), checkSpelling(name)
+	}
+	return starlark.Float(value), checkSpelling(name)
+}
+
+// declare adds a variable to a group. Its name heads a column of tables, where letter case is ignored.
+func (t *tracer) declare(name string, group *[]*variable) (*variable, error) {
+	if err := checkSpelling(name); err != nil {
+		return nil, err
+	}
+	same := func(other string) bool { return strings.EqualFold(name, other) }
+	if slices.ContainsFunc([]string{"t", "value", "cost", "in_domain"}, same) {
+		return nil, fmt.Errorf("the name %s is taken by the column %s of tables; choose another", name, strings.ToLower(name))
+	}
+	for i, other := range slices.Concat(t.states, t.inputs()) {
+		switch {
+		case same(other.name):
+			return nil, fmt.Errorf("the name %s is taken by %s on line %d; give each state and input its own, differing in more than letter case", name, other.name, other.line)
+		case i < len(t.states) && same("d_"+other.name), group == &t.states && strings.EqualFold("d_"+name, other.name):
+			return nil, fmt.Errorf("the name %s clashes with %s on line %d, since tables give the gradient as d_<state>; rename one of them", name, other.name, other.line)
+		}
+	}
+	v := &variable{name: name, line: t.line(), expr: t.graph.Var()}
+	t.variables[v.expr] = v
+	*group = append(*group, v)
+	return v, nil
+}
+
+func (t *tracer) state(c call) (starlark.Value, error) {
+	var name string
+	var lo, hi number
+	var limits starlark.Value
+	if err := c.unpack("name", &name, "lo", &lo, "hi", &hi, "limits??", &limits); err != nil {
+		return nil, err
+	}
+	switch {
+	case limits != nil:
+		return nil, notSupported("a state's limits", "give the whole range as lo and hi")
+	case !fitsFloat32(float64(lo)) || !fitsFloat32(float64(hi)):
+		return nil, fmt.Errorf("the state %s ranges from %g to %g; give the range of interest, finite and within float32's ±3.4e38", name, lo, hi)
+	case lo >= hi:
+		return nil, fmt.Errorf("the state %s has the empty range from %g to %g; put the lower end first, or use param for a constant", name, lo, hi)
+	}
+	return t.addState(system.State{Name: name, Lo: float64(lo), Hi: float64(hi)})
+}
+
+func (t *tracer) angle(c call) (starlark.Value, error) {
+	var name string
+	if err := c.unpack("name", &name); err != nil {
+		return nil, fmt.Errorf("%w for the whole circle, or use state for a part of it", err)
+	}
+	return t.addState(system.State{Name: name, Lo: -math.Pi, Hi: math.Pi, Periodic: true})
+}
+
+func (t *tracer) addState(state system.State) (starlark.Value, error) {
+	if len(t.states) == maxStates {
+		return nil, fmt.Errorf("the problem has more than %d states; make it smaller", maxStates)
+	}
+	v, err := t.declare(state.Name, &t.states)
+	if err != nil {
+		return nil, err
+	}
+	t.system.States = append(t.system.States, state)
+	return symbol{tracer: t, expr: v.expr}, nil
+}
+
+func (t *tracer) input(c call, player *[]*variable) (starlark.Value, error) {
+	var name string
+	var lo, hi scalar
+	if err := c.unpack("name", &name, "lo??", &lo, "hi??", &hi); err != nil {
+		return nil, err
+	}
+	switch {
+	case len(t.inputs()) == maxInputs:
+		return nil, fmt.Errorf("the problem has more than %d inputs; make it smaller", maxInputs)
+	case (lo.Value == nil) != (hi.Value == nil):
+		return nil, c.misuse(fmt.Errorf("the input %s has only one bound", name))
+	}
+	v, err := t.declare(name, player)
+	if err == nil && lo.Value != nil {
+		err = t.limit([]*variable{v}, &hamiltonian.Set{Lo: t.expr(lo.Value), Hi: t.expr(hi.Value)})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return symbol{tracer: t, expr: v.expr}, nil
+}
+
+// limit puts inputs of one player into a set.
+func (t *tracer) limit(inputs []*variable, set *hamiltonian.Set) error {
+	set.Inputs, set.Disturbance = exprsOf(inputs), slices.Contains(t.disturbances, inputs[0])
+	if other := t.inputIn(set.Limits()...); other != nil {
+		return fmt.Errorf("the limits of %s depend on the input %s; they may depend on states only, so scale the input in the dynamics instead", inputs[0].name, other.name)
+	}
+	for _, input := range inputs {
+		switch {
+		case input.set != nil:
+			return fmt.Errorf("the input %s already has limits, from line %d; declare it without bounds and list it in one ball", input.name, input.setLine)
+		case slices.Contains(t.disturbances, input) != set.Disturbance:
+			return errors.New("the ball mixes controls and disturbances; give each side its own")
+		}
+		input.set, input.setLine = set, t.line()
+	}
+	return nil
+}
+
+// inputIn returns an input on which the expressions depend, or nil.
+func (t *tracer) inputIn(exprs ...*graph.Expr) *variable {
+	for _, e := range graph.Order(exprs...) {
+		if v := t.variables[e]; v != nil && !slices.Contains(t.states, v) {
+			return v
+		}
+	}
+	return nil
+}
+
+// members returns the variables that the items stand for, which must all be in the group.
+func (t *tracer) members(c call, items starlark.Iterable, group []*variable, kind string) ([]*variable, error) {
+	var members []*variable
+	for item := range starlark.Elements(items) {
+		s, _ := item.(symbol)
+		v := t.variables[s.expr]
+		if !slices.Contains(group, v) {
+			return nil, fmt.Errorf("%s got %.40s, which is not one of the %s; write %s with the values that their declarations returned", c.name, item, kind, c.usage)
+		}
+		members = append(members, v)
+	}
+	if members == nil {
+		return nil, c.misuse(fmt.Errorf("%s got no %s", c.name, kind))
+	}
+	return members, nil
+}
+
+func (t *tracer) ball(c call) error {
+	var items starlark.Iterable
+	var radius scalar
+	if err := c.unpack("inputs", &items, "radius", &radius); err != nil {
+		return err
+	}
+	inputs, err := t.members(c, items, t.inputs(), "inputs")
+	if err != nil {
+		return err
+	}
+	return t.limit(inputs, &hamiltonian.Set{Radius: t.expr(radius.Value)})
+}
+
+func (t *tracer) unit(c call) error {
+	var items starlark.Iterable
+	if err := c.unpack("states", &items); err != nil {
+		return err
+	}
+	members, err := t.members(c, items, t.states, "states")
+	if err != nil {
+		return err
+	}
+	if len(members) < 2 {
+		return c.misuse(errors.New("unit needs at least two states"))
+	}
+	var sphere []int
+	for _, member := range members {
+		i := slices.Index(t.states, member)
+		// Any other range would not hold a point of the box once it is scaled to length 1.
+		if s := t.system.States[i]; s.Lo != -1 && s.Lo != 0 || s.Hi != 0 && s.Hi != 1 {
+			return fmt.Errorf("the state %s ranges from %g to %g; on a unit sphere give it -1 to 1, or one half of that", s.Name, s.Lo, s.Hi)
+		}
+		if slices.Contains(sphere, i) || slices.Contains(slices.Concat(t.system.Spheres...), i) {
+			return fmt.Errorf("the state %s is on a unit sphere twice; list it once", member.name)
+		}
+		sphere = append(sphere, i)
+	}
+	t.system.Spheres = append(t.system.Spheres, sphere)
+	return nil
+}
+
+func (t *tracer) dynamics(c call) error {
+	var rates *starlark.Dict
+	if err := c.unpack("rates", &rates); err != nil {
+		return err
+	}
+	if t.dynamicsLine != 0 {
+		return fmt.Errorf("the dynamics were already given on line %d; gather all the rates in one dict", t.dynamicsLine)
+	}
+	t.dynamicsLine = t.line()
+	states, err := t.members(c, rates, t.states, "states")
+	if err != nil {
+		return err
+	}
+	for i, item := range rates.Items() {
+		if !isScalar(item[1]) {
+			return fmt.Errorf("the rate of %s is %.40s; give one number or expression", states[i].name, item[1])
+		}
+		states[i].rate = t.expr(item[1])
+	}
+	return nil
+}
+
+func (t *tracer) goal(c call, kind system.Kind, setName string) (err error) {
+	var set, obstacle scalar
+	var horizon number
+	tube := true
+	if err := c.unpack(setName, &set, "horizon", &horizon, "obstacle??", &obstacle, "tube?", &tube); err != nil {
+		return err
+	}
+	switch {
+	case t.goalLine != 0:
+		return fmt.Errorf("the problem already has a goal, on line %d; keep one: min(a, b) joins two sets, and reach takes an obstacle", t.goalLine)
+	case !tube:
+		return notSupported("tube = False", "leave it out to count every moment up to the horizon")
+	case math.IsInf(float64(horizon), 1):
+		return notSupported("horizon = inf", "give a finite horizon")
+	case horizon <= 0 || !fitsFloat32(float64(horizon)) || !fitsFloat32(float64(1/horizon)):
+		return fmt.Errorf("the horizon is %g; give a positive length of time, within float32's range", horizon)
+	case kind == system.Avoid && obstacle.Value != nil:
+		return errors.New("avoid takes no obstacle; join the two sets with min(failure, obstacle)")
+	}
+	t.goalLine, t.system.Kind, t.system.Horizon = t.line(), kind, float64(horizon)
+	if t.target, err = t.region(setName, set.Value); err == nil && obstacle.Value != nil {
+		t.obstacle, err = t.region("obstacle", obstacle.Value)
+	}
+	return err
+}
+
+// region checks that a value can describe a set of states.
+func (t *tracer) region(name string, v starlark.Value) (*graph.Expr, error) {
+	s, ok := v.(symbol)
+	switch {
+	case !ok:
+		return nil, fmt.Errorf("the %s set is the constant %v; give an expression in the states that is ≤ 0 inside it", name, v)
+	case s.condition:
+		return nil, fmt.Errorf("the %s set is a condition; give an expression that is ≤ 0 inside it, such as x - 1 for x <= 1", name)
+	}
+	if input := t.inputIn(s.expr); input != nil {
+		return nil, fmt.Errorf("the %s set depends on the input %s; write it in the states only", name, input.name)
+	}
+	return s.expr, nil
+}

@@ -1,0 +1,3 @@
+package problems
+
+func (t *tracer) checkFinite() error { return nil }

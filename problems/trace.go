@@ -1,0 +1,223 @@
+package problems
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/hamiltonian"
+	"github.com/hjlearn/hjlearn/internal/system"
+)
+
+// The limits on a problem. The largest built-in one uses less than a tenth of each.
+const (
+	maxSourceBytes = 256 << 10
+	maxStates      = 512
+	maxInputs      = 512
+	maxNodes       = 10_000 // Gorgonia's time is quadratic in this, and training multiplies it
+	maxSteps       = 5_000_000
+	maxRange       = 1_000_000
+)
+
+// Trace runs a problem file with some of its parameters overridden, checks the result, and derives
+// the best inputs. A mistake in the file is reported as "file:line: what is wrong; the remedy".
+//
+// The script can reach neither files nor the network, but its memory is not bounded.
+func Trace(source Source, params map[string]float64) (*system.System, error) {
+	source.Text = lineEnds.Replace(source.Text)
+	if err := source.checkText(); err != nil {
+		return nil, err
+	}
+	base := filepath.Base(source.Name)
+	t := &tracer{
+		source:    source,
+		overrides: params,
+		graph:     graph.New(),
+		origins:   map[*graph.Expr]syntax.Position{},
+		variables: map[*graph.Expr]*variable{},
+		system:    system.System{Name: strings.TrimSuffix(base, filepath.Ext(base)), Source: source.Text},
+	}
+	for _, stage := range []func() error{t.run, t.checkOverrides, t.checkComplete, t.checkFinite, t.lower} {
+		if err := stage(); err != nil {
+			return nil, err
+		}
+	}
+	s := t.system // a copy, which does not keep the graph alive
+	return &s, nil
+}
+
+// tracer collects what a script declares.
+type tracer struct {
+	source    Source
+	overrides map[string]float64
+	thread    *starlark.Thread
+	failure   error // from a place where Starlark cannot take an error
+
+	graph     *graph.Graph
+	origins   map[*graph.Expr]syntax.Position // the operator or call that first built each expression
+	variables map[*graph.Expr]*variable
+
+	states, controls, disturbances []*variable
+	target, obstacle               *graph.Expr
+	dynamicsLine, goalLine         int
+	system                         system.System
+}
+
+// variable is a state or an input.
+type variable struct {
+	name string
+	line int
+	expr *graph.Expr
+
+	rate *graph.Expr // of a state
+
+	set     *hamiltonian.Set // of an input
+	setLine int
+}
+
+func (t *tracer) inputs() []*variable { return slices.Concat(t.controls, t.disturbances) }
+
+// sets returns the sets of the inputs, each once.
+func (t *tracer) sets() []*hamiltonian.Set {
+	var sets []*hamiltonian.Set
+	for _, input := range t.inputs() {
+		if input.set.Inputs[0] == input.expr {
+			sets = append(sets, input.set)
+		}
+	}
+	return sets
+}
+
+func exprsOf(variables []*variable) []*graph.Expr {
+	return collect(variables, func(v *variable) *graph.Expr { return v.expr })
+}
+
+func namesOf(variables []*variable) []string {
+	return collect(variables, func(v *variable) string { return v.name })
+}
+
+func collect[From, To any](items []From, part func(From) To) []To {
+	var parts []To
+	for _, item := range items {
+		parts = append(parts, part(item))
+	}
+	return parts
+}
+
+// run executes the script.
+func (t *tracer) run() error {
+	file, err := t.source.parse()
+	if err != nil {
+		return t.source.explain(err, nil)
+	}
+	t.system.Doc = docstring(file)
+	if err := t.source.rewrite(file); err != nil {
+		return err
+	}
+	names := t.predeclared()
+	script, err := starlark.FileProgram(file, names.Has)
+	if err != nil {
+		return t.source.explain(err, slices.Concat(names.Keys(), starlark.Universe.Keys()))
+	}
+	t.thread = &starlark.Thread{
+		Print: func(*starlark.Thread, string) {},
+		OnMaxSteps: func(*starlark.Thread) {
+			t.abort(fmt.Errorf("the script is still running after %d steps; look for a loop that never ends", maxSteps))
+		},
+	}
+	t.thread.SetMaxExecutionSteps(maxSteps)
+	if _, err = script.Init(t.thread, names); t.failure == nil && err != nil {
+		return t.source.explain(err, nil)
+	}
+	return t.failure
+}
+
+// position returns the place in the script that is being executed.
+func (t *tracer) position() syntax.Position {
+	for depth := 0; ; depth++ {
+		if at := t.thread.CallFrame(depth).Pos; at.Line > 0 { // functions of ours have no line
+			return at
+		}
+	}
+}
+
+func (t *tracer) line() int { return int(t.position().Line) }
+
+// abort stops the script at its next step. The first reason is the one reported.
+func (t *tracer) abort(reason error) {
+	if t.failure == nil {
+		t.failure = t.source.errorf(t.line(), "%v", reason)
+		t.thread.Cancel(reason.Error())
+	}
+}
+
+func (t *tracer) checkOverrides() error {
+	valid := collect(t.system.Params, func(p system.Param) string { return p.Name })
+	for _, name := range slices.Sorted(maps.Keys(t.overrides)) {
+		switch {
+		case len(valid) == 0:
+			return fmt.Errorf("%s: cannot set %q, as there are no parameters; declare it with param(%[2]q, default)", t.source.Name, name)
+		case !slices.Contains(valid, name):
+			return fmt.Errorf("%s: there is no parameter %q; %s", t.source.Name, name, offer(name, valid))
+		}
+	}
+	return nil
+}
+
+// checkComplete reports what the script left out.
+func (t *tracer) checkComplete() error {
+	end := len(t.source.lines())
+	switch {
+	case len(t.states) == 0:
+		return t.source.errorf(end, `the problem has no states; declare one as in x = state("x", -1, 1)`)
+	case t.dynamicsLine == 0:
+		return t.source.errorf(end, "the problem has no dynamics; add dynamics({state: rate, ...})")
+	case t.goalLine == 0:
+		return t.source.errorf(end, "the problem has no goal; add avoid(failure, horizon) or reach(target, horizon)")
+	}
+	for _, state := range t.states {
+		if state.rate == nil {
+			return t.source.errorf(t.dynamicsLine, "the state %s has no rate; add it to dynamics, with the rate 0 if it never changes", state.name)
+		}
+	}
+	for _, input := range t.inputs() {
+		if input.set == nil {
+			return t.source.errorf(input.line, "the input %s has no limits; give it lo and hi, or list it in ball([...], radius)", input.name)
+		}
+	}
+	return nil
+}
+
+func (t *tracer) rates() []*graph.Expr {
+	return collect(t.states, func(v *variable) *graph.Expr { return v.rate })
+}
+
+// lower fills in the system's programs.
+func (t *tracer) lower() (err error) {
+	s := &t.system
+	game := hamiltonian.Game{States: exprsOf(t.states), Inputs: exprsOf(t.inputs()), Rates: t.rates(), Sets: t.sets(), Sign: s.Kind.Sign()}
+	s.Controls, s.Disturbances = namesOf(t.controls), namesOf(t.disturbances)
+	s.Dynamics = graph.Lower(slices.Concat(game.States, game.Inputs), game.Rates)
+	s.Target = graph.Lower(game.States, []*graph.Expr{t.target})
+	if t.obstacle != nil {
+		s.Obstacle = graph.Lower(game.States, []*graph.Expr{t.obstacle})
+	}
+	s.Policy, err = game.Policy()
+	if tooLarge, ok := errors.AsType[*hamiltonian.TooLargeError](err); ok {
+		names := collect(tooLarge.Inputs, func(e *graph.Expr) string { return t.variables[e].name })
+		return t.source.errorf(t.dynamicsLine, "the dynamics are not affine in %s, and the search for the best inputs would take more than %d operations; "+
+			"make some of these inputs states, with their rates as the new inputs", list(names), hamiltonian.MaxSearchNodes)
+	}
+	return err
+}
+
+// fitsFloat32 is false for NaN too.
+func fitsFloat32(x float64) bool { return math.Abs(x) <= math.MaxFloat32 }
