@@ -98,6 +98,15 @@ func (s *System) Project(x []float64) {
 	}
 }
 
+// Wrap moves the angles of x into [-π, π), in place.
+func (s *System) Wrap(x []float64) {
+	for i := range s.States {
+		if s.States[i].Periodic {
+			x[i] -= 2 * math.Pi * math.Floor(x[i]/(2*math.Pi)+0.5)
+		}
+	}
+}
+
 // Sample stores in x a state of the domain, given a source of uniform numbers in [0, 1).
 func (s *System) Sample(x []float64, uniform func() float64) {
 	for i, state := range s.States {

@@ -1,0 +1,90 @@
+// Package modelfile reads and writes model files and checkpoints. docs/model-file.md describes
+// the format; the JSON names here are part of it.
+package modelfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// File is a learned value function with the problem that it solves.
+type File struct {
+	System  *system.System `json:"system"`
+	Network Network        `json:"network"`
+	// Covered is the time-to-go up to which the value was trained. It is less than the horizon
+	// only if training was stopped early.
+	Covered float64 `json:"covered"`
+	// Runs are the training run and any tuning after it, in order.
+	Runs []Run `json:"runs"`
+	// State is what a checkpoint holds, beyond the weights, to go on with its last run.
+	State map[string][]float32 `json:"-"`
+}
+
+// Network is a sine network with the programs around it. Since the file holds these programs,
+// a change in how models are parameterised needs no change of format.
+type Network struct {
+	kernels.Network
+	Weights []float32 `json:"-"`
+
+	Features *program.Program `json:"features"` // (t, x) → the network's inputs
+	Value    *program.Program `json:"value"`    // (t, x, output) → the value as training sees it
+	Readout  *program.Program `json:"readout"`  // (t, x, output, slope) → (value, gradient, u, d)
+}
+
+// Run records one run of training or tuning.
+type Run struct {
+	Recipe   json.RawMessage `json:"recipe"` // the trainer's settings, seed included
+	Steps    int             `json:"steps"`
+	Progress float64         `json:"progress"` // of the schedule; 1 when it has ended
+}
+
+// Finished reports whether the last run reached the end of its schedule.
+func (f *File) Finished() bool { return len(f.Runs) == 0 || f.Runs[len(f.Runs)-1].Progress >= 1 }
+
+// Limits on a network's shape.
+const (
+	MaxWidth  = 1 << 16
+	MaxDepth  = 64
+	maxInputs = 1 << 16
+)
+
+func (n *Network) checkShape() error {
+	if min(n.Inputs, n.Width, n.Depth) < 1 || n.Inputs > maxInputs || n.Width > MaxWidth || n.Depth > MaxDepth {
+		return errors.New("the network has an impossible shape")
+	}
+	return nil
+}
+
+// check reports whether a file that was read is consistent and safe to run.
+func (f *File) check() error {
+	if f.System == nil {
+		return errors.New("it holds no problem")
+	}
+	if err := f.System.Check(); err != nil {
+		return err
+	}
+	n, net := len(f.System.States), &f.Network
+	if err := errors.Join(
+		net.Features.Check(1+n, net.Inputs),
+		net.Value.Check(2+n, 1),
+		net.Readout.Check(2+n+net.Inputs, 1+n+f.System.Inputs()),
+	); err != nil {
+		return fmt.Errorf("a program of the network: %w", err)
+	}
+	if !Finite(net.Weights) {
+		return errors.New("a weight is not finite")
+	}
+	return nil
+}
+
+// Finite reports whether no number is NaN or infinite.
+func Finite(numbers []float32) bool {
+	return !slices.ContainsFunc(numbers, func(x float32) bool { return math.IsNaN(float64(x - x)) })
+}

@@ -1,0 +1,72 @@
+// Package model loads a learned value function and answers with its value, gradient and control.
+//
+// It is what a robot links: pure Go, with none of the training machinery, and a model file runs
+// no script. Time is always time-to-go, from 0 to the horizon.
+package model
+
+import (
+	"io"
+	"slices"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels/cpu"
+)
+
+// Kind is the question that a model answers. Its method Good reports whether a value means success.
+type Kind = system.Kind
+
+const (
+	// Avoid means that the control can keep out of the failure set from states with value > 0.
+	Avoid = system.Avoid
+	// Reach means that the control can reach the target, past any obstacle, from states with value ≤ 0.
+	Reach = system.Reach
+)
+
+// State is one coordinate: its Name, its range from Lo to Hi, and whether it is Periodic.
+type State = system.State
+
+// Model is a value function and its controller. It is safe for concurrent use.
+type Model struct {
+	file    *modelfile.File
+	weights *cpu.Weights
+}
+
+// Load reads the model file at a path.
+func Load(path string) (*Model, error) { return wrap(modelfile.Load(path)) }
+
+// Read reads a model file.
+func Read(r io.Reader) (*Model, error) { return wrap(modelfile.Read(r)) }
+
+func wrap(file *modelfile.File, err error) (*Model, error) {
+	if err != nil {
+		return nil, err
+	}
+	file.State = nil
+	return &Model{file, cpu.NewWeights(file.Network.Network, file.Network.Weights)}, nil
+}
+
+// Name returns the name of the problem.
+func (m *Model) Name() string { return m.file.System.Name }
+
+// Source returns the text of the problem file.
+func (m *Model) Source() string { return m.file.System.Source }
+
+// Kind returns the question that the model answers.
+func (m *Model) Kind() Kind { return m.file.System.Kind }
+
+// Horizon returns the problem's horizon.
+func (m *Model) Horizon() float64 { return m.file.System.Horizon }
+
+// Finished reports whether training ran to its end. A model that was stopped early is less
+// accurate, and its domain may end before the horizon.
+func (m *Model) Finished() bool { return m.file.Finished() }
+
+// States returns the coordinates of a state, in order.
+func (m *Model) States() []State { return slices.Clone(m.file.System.States) }
+
+// Controls returns the names of the controls, in order.
+func (m *Model) Controls() []string { return slices.Clone(m.file.System.Controls) }
+
+// Disturbances returns the names of the disturbances, in order.
+func (m *Model) Disturbances() []string { return slices.Clone(m.file.System.Disturbances) }
