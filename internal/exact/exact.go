@@ -1,0 +1,62 @@
+// Package exact holds the value functions that are known in closed form. They are for scoring
+// only: nothing that trains may import it.
+package exact
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/hjlearn/hjlearn/internal/system"
+)
+
+// Value is a value function of the time to go and the state. It is -Inf where every path blows
+// up inside the failure set within that time.
+type Value = func(t float64, x []float64) float64
+
+// closedForm returns the value function for the parameters, or the condition that they break.
+type closedForm func(params map[string]float64) (Value, error)
+
+// bySource is keyed by digests written out here, so that an edit to a problem file parts it from
+// its formula until someone has checked the formula again.
+var bySource = map[string]closedForm{
+	"43d4e3e558ab7421106e665a0233af88": dubins,
+	"90fe0a4385c6aa605679b427d8467dec": drone,
+	"fde75d0ca43a44b8896a0eabae31a54b": publisher,
+
+	"71865cc6ba22772d38aa8aee4f1729d1": always(balance),
+	"16bee4735a01164cd5b30399ccd67359": always(bicycle),
+	"4b11e6b24fc5a8d47f33148549e6391e": always(braking),
+	"b78c5e86c64dcbc415036bca093b4e62": always(capacitor),
+	"6ae158a9d1654936bdbfe77f08f83789": always(carriage),
+	"f294d778f7ba7fe6052d6c51399c0099": always(ferry),
+	"15cf5b3e49088cf82854d10f7bfaa8fa": always(gantry),
+	"84502b8aeeaacdac956e0d8fcbd11fd8": always(incubator),
+	"238686fe20a0dae971cf81eb525ee4b5": always(runaway),
+	"6e1fee74db3dbb271060c9cbb6ae07b0": always(surveyDrone),
+}
+
+func always(v Value) closedForm { return func(map[string]float64) (Value, error) { return v, nil } }
+
+func digest(source string) string {
+	sum := sha256.Sum256([]byte(source))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Find returns the value function of a system whose source is, to the letter, one that has a closed form.
+func Find(s *system.System) (Value, error) {
+	form := bySource[digest(s.Source)]
+	if form == nil {
+		return nil, fmt.Errorf("no closed form is known for this source of %s, only for dubins, drone, publisher and the examples, unedited; "+
+			"score against a table or another model", s.Name)
+	}
+	params := map[string]float64{}
+	for _, p := range s.Params {
+		params[p.Name] = p.Value
+	}
+	value, err := form(params)
+	if err != nil {
+		return nil, fmt.Errorf("the closed form of %s does not hold for these parameters: %w", s.Name, err)
+	}
+	return value, nil
+}
