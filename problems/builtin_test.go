@@ -20,14 +20,7 @@ func traceBuiltin(t testing.TB, name string, overrides params) *system.System {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := Trace(source, overrides)
-	if err == nil {
-		err = s.Check()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
+	return mustTrace(t, source, overrides)
 }
 
 func hamiltonianOf(s *system.System, x, p []float64) float64 {

@@ -121,7 +121,7 @@ func remedyForUndefined(name, guess string, names []string) string {
 	if guess != "" {
 		return strings.Trim(guess, "()")
 	}
-	return fmt.Sprintf(`assign it first, as in %s = state("%[1]s", lo, hi) or %[1]s = 1.0`, name)
+	return fmt.Sprintf(`assign it, as in %s = state("%[1]s", lo, hi) or %[1]s = 1.0, or if that is done later, move it above this line`, name)
 }
 
 // offer is the remedy for a name that is not among the valid ones.

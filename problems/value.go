@@ -121,13 +121,17 @@ func (t *tracer) expr(v starlark.Value) *graph.Expr {
 
 // apply computes an operation on scalars. The result is a plain number if it is constant.
 func (t *tracer) apply(op program.Op, operands ...starlark.Value) starlark.Value {
+	if t.graph.Len() > maxNodes {
+		t.abort(fmt.Errorf("the problem has more than %d operations; simplify it or make it smaller", maxNodes))
+		return starlark.Float(0)
+	}
 	var x [3]float64
 	symbolic := false
 	for i, operand := range operands {
 		x[i], _ = plain(operand)
 		symbolic = symbolic || isSymbol(operand)
 	}
-	if !symbolic || t.failure != nil {
+	if !symbolic {
 		result := op.Apply(x[0], x[1], x[2])
 		if !fitsFloat32(result) { // harmless unless it is used, so only note where it arose
 			t.locate(t.graph.Const(result))
@@ -136,9 +140,6 @@ func (t *tracer) apply(op program.Op, operands ...starlark.Value) starlark.Value
 	}
 	e := graph.Apply(op, collect(operands, t.expr)...)
 	t.locate(e)
-	if t.graph.Len() > maxNodes {
-		t.abort(fmt.Errorf("the problem has more than %d operations; simplify it or make it smaller", maxNodes))
-	}
 	if value, constant := e.Constant(); constant {
 		return starlark.Float(value)
 	}

@@ -48,7 +48,7 @@ func expand(e *graph.Expr, inputs []*graph.Expr) terms {
 			expanded[node] = terms{{one, node}}
 		}
 	}
-	return expanded[e]
+	return slices.DeleteFunc(expanded[e], func(t term) bool { return t.weight.Is(0) })
 }
 
 // combine merges two sums, joining the two weights of each atom.
