@@ -41,7 +41,7 @@ func (s Source) explain(err error, names []string) error {
 	}
 	lines := s.lines()
 	line = max(1, min(line, len(lines)))
-	code, _, _ := strings.Cut(lines[line-1], "#")
+	code, _, _ := strings.Cut(quoted.ReplaceAllString(lines[line-1], `""`), "#")
 	for _, h := range hints {
 		if regexp.MustCompile(h.message).MatchString(message) && regexp.MustCompile(h.code).MatchString(code) {
 			return s.errorf(line, "%s", strings.ReplaceAll(h.text, "$message", message))
@@ -49,6 +49,8 @@ func (s Source) explain(err error, names []string) error {
 	}
 	return s.errorf(line, "%s; %s", message, remedy)
 }
+
+var quoted = regexp.MustCompile(`"[^"]*"|'[^']*'`)
 
 const syntaxError = `^got |^unexpected `
 
@@ -69,7 +71,7 @@ var hints = []struct{ message, code, text string }{
 	{`^unexpected input character`, ``, "$message; retype it in plain ASCII"},
 	{`does not associate`, ``, "comparisons cannot be chained; put each in brackets, as in (0 < x) & (x < 1)"},
 	{`^got for`, `\(.*\bfor\b`, "there are no generator expressions; use a list, as in sum([f(x) for x in xs])"},
-	{`^got string literal`, `\bf["']`, `there are no f-strings; write "x%d" % i`},
+	{`^got string literal`, `\bf"`, `there are no f-strings; write "x%d" % i`},
 	{syntaxError, `\bis\b`, "there is no is; compare with == or !="},
 	{syntaxError, `^\s*(assert|raise)\b`, `there is no assert or raise; call fail("message") inside an if`},
 	{syntaxError, `^\s*(class|try|with|global|nonlocal|del)\b`, "this statement of Python is not in Starlark; use def, if, for, lists and dicts"},

@@ -68,6 +68,8 @@ func TestMistakeOnOneLine(t *testing.T) {
 		`class A: pass`:                     "not in Starlark",
 		`def f(a: float): return a`:         "no type annotations",
 		`a = 1_000`:                         "1e6",
+		`a = "it is" 2`:                     "missing comma",
+		`a = x is None`:                     "compare with ==",
 		`a = 2x`:                            "missing…*",
 		`a = 2(x + 1)`:                      "multiply with *",
 		`// comment`:                        "start a comment with #",

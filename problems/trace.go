@@ -213,7 +213,7 @@ func (t *tracer) lower() (err error) {
 	s.Policy, err = game.Policy()
 	if tooLarge, ok := errors.AsType[*hamiltonian.TooLargeError](err); ok {
 		names := namesOf(slices.DeleteFunc(t.inputs(), func(v *variable) bool { return !slices.Contains(tooLarge.Inputs, v.expr) }))
-		return t.source.errorf(t.dynamicsLine, "the dynamics are not affine in %s, and the search for the best inputs would take more than %d operations; "+
+		return t.source.errorf(t.dynamicsLine, "the dynamics are not affine in %s, and the searches for the best inputs would take more than %d operations in all; "+
 			"make some of these inputs states, with their rates as the new inputs", list(names), hamiltonian.MaxSearchNodes)
 	}
 	return err

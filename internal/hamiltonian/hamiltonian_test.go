@@ -116,6 +116,7 @@ var games = []struct {
 	{"comparison", u, "where(u > x, 1, y), u >= 2", uBox, none, closed, 300},
 	{"guarded root", u, "where(x > 0, sqrt(x * (u + 1)), 0), u", uBox, none, kinked, 350},
 	{"product with the disturbance", u + d, "u * d, u + x * d", uBox, dBox, kinked, 500},
+	{"uncertain mass", u + d, "u / (2 + d), x / (2 + d)", uBox, dBox, kinked, 600},
 	{"pursuit", u + d, "pow(u - d, 2), x * u", uBox, dBox, kinked, 9000},
 }
 

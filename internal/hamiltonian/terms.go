@@ -41,6 +41,8 @@ func expand(e *graph.Expr, inputs []*graph.Expr) terms {
 			expanded[node] = b.reweigh(op, args[0])
 		case (op == program.Mul || op == program.Div) && b == nil:
 			expanded[node] = a.reweigh(op, args[1])
+		case op == program.Div && a == nil:
+			expanded[node] = terms{{args[0], one.Div(args[1])}}
 		case op == program.Where && a == nil && b.linear() && c.linear():
 			// Other atoms stay inside, since they may be NaN where their weight would be 0.
 			expanded[node] = combine(b, c, func(yes, no *graph.Expr) *graph.Expr { return graph.Where(args[0], yes, no) })
