@@ -11,10 +11,16 @@ import (
 	"github.com/hjlearn/hjlearn/internal/program"
 )
 
-// Grad returns the derivative of y in each of the expressions wrt, which need not be variables.
+// Grad returns the derivative of y in each of wrt: variables, each perhaps plus a constant.
 // Unlike gorgonia.Grad it keeps nothing on the nodes, so it can be applied to its own results.
 func Grad(y *Expr, wrt ...*Expr) []*Expr {
-	g, order := y.graph, Order(y)
+	g, order, wrt := y.graph, Order(y), slices.Clone(wrt)
+	for i := range wrt {
+		// Any other expression may have been simplified out of y.
+		if wrt[i], _ = wrt[i].splitOffset(); wrt[i].op != variable {
+			panic("graph: a derivative in something other than a variable")
+		}
+	}
 	moves := dependents(order, wrt)
 	adjoint := map[*Expr]*Expr{y: g.Const(1)}
 	used := map[*Expr]*Expr{y: g.Const(1)} // not 0 where y's value passes through the node

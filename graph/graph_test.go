@@ -124,7 +124,13 @@ func TestOffsetsCancelExactly(t *testing.T) {
 	g := New()
 	a, b := g.Var(), g.Var()
 	if a.Shift(4e6).Sub(b.Shift(4e6)) != a.Sub(b) || g.Const(4e6).Sub(a.Shift(4e6)) != a.Neg() {
-		t.Error("a large offset survived")
+		t.Error("a large offset survived a sum")
+	}
+	if a.Shift(4e6).Neg().Scale(0.25).Div(g.Const(2)).Shift(5e5) != a.Neg().Scale(0.25).Div(g.Const(2)) {
+		t.Error("a large offset survived a change of units")
+	}
+	if x := a.Shift(3); !Grad(x.Shift(1).Scale(2), x)[0].Is(2) {
+		t.Error("a derivative lost sight of its shifted variable")
 	}
 }
 

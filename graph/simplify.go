@@ -47,9 +47,15 @@ func simplify(op program.Op, a, b, c *Expr) *Expr {
 		if b.Is(1) || a.Is(0) {
 			return a
 		}
+		if b.op == program.Const && b.value != 0 {
+			return distribute(op, a, b)
+		}
 	case program.Neg:
 		if a.op == program.Neg {
 			return a.args[0]
+		}
+		if x, offset := a.splitOffset(); offset != 0 {
+			return x.Neg().Shift(-offset)
 		}
 	case program.Pow:
 		return simplifyPower(a, b)
@@ -109,6 +115,17 @@ func simplifyProduct(a, b *Expr) *Expr {
 		return a.Neg()
 	case b.op == program.Const && a.op == program.Mul && a.args[1].op == program.Const:
 		return a.args[0].Scale(a.args[1].value * b.value)
+	case b.op == program.Const:
+		return distribute(program.Mul, a, b)
+	}
+	return nil
+}
+
+// distribute multiplies or divides x + offset by a constant, so that the offset stays in view.
+func distribute(op program.Op, a, constant *Expr) *Expr {
+	x, offset := a.splitOffset()
+	if scaled := op.Apply(offset, constant.value, 0); offset != 0 && !math.IsNaN(scaled-scaled) {
+		return Apply(op, x, constant).Shift(scaled)
 	}
 	return nil
 }

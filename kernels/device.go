@@ -120,3 +120,16 @@ func (m Matrix) Dims() (rows, columns int) {
 	}
 	return m.Rows, m.Columns
 }
+
+// Span is a named range of memory, such as a part of a checkpoint.
+type Span struct {
+	Name string
+	At   Addr
+	Len  int
+}
+
+// Fetch returns n numbers of a machine's memory.
+func Fetch(m Machine, at Addr, n int) ([]float32, error) {
+	numbers := make([]float32, n)
+	return numbers, m.Read(numbers, at)
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/internal/system"
@@ -43,10 +44,20 @@ type Run struct {
 	Recipe   json.RawMessage `json:"recipe"` // the trainer's settings, seed included
 	Steps    int             `json:"steps"`
 	Progress float64         `json:"progress"` // of the schedule; 1 when it has ended
+	// Elapsed is the computing time so far. A finished run omits it, so that a seed gives the same file.
+	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
+}
+
+// LastRun returns the latest run. A model that was not trained here has a finished one with no recipe.
+func (f *File) LastRun() Run {
+	if len(f.Runs) == 0 {
+		return Run{Progress: 1}
+	}
+	return f.Runs[len(f.Runs)-1]
 }
 
 // Finished reports whether the last run reached the end of its schedule.
-func (f *File) Finished() bool { return len(f.Runs) == 0 || f.Runs[len(f.Runs)-1].Progress >= 1 }
+func (f *File) Finished() bool { return f.LastRun().Progress >= 1 }
 
 // Limits on a network's shape.
 const (

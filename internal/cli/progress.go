@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
+)
+
+// watcher shows a job's events: as a bar on a terminal, and otherwise as a line for each tenth.
+type watcher struct {
+	out     io.Writer
+	columns int // of the terminal, or 0
+	drawn   int // the length of the bar on show
+	tenths  int
+
+	started *pb.Started
+	result  *pb.Result
+}
+
+func newWatcher(out io.Writer) *watcher {
+	w := &watcher{out: out}
+	if file, ok := out.(*os.File); ok {
+		w.columns, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return w
+}
+
+func (w *watcher) see(event *pb.Event) {
+	switch news := event.GetNews().(type) {
+	case *pb.Event_Started:
+		s := news.Started
+		w.started = s
+		line := fmt.Sprintf("%s on %s: %d layers of %d, batch %d", s.GetProblem(), s.GetDevice(), s.GetDepth(), s.GetWidth(), s.GetBatch())
+		if s.GetStep() > 0 {
+			line += fmt.Sprintf(", from step %d", s.GetStep())
+		}
+		w.print(line + "\n")
+	case *pb.Event_Metrics:
+		w.draw(news.Metrics)
+	case *pb.Event_Result:
+		w.result = news.Result
+	}
+}
+
+func (w *watcher) draw(m *pb.Metrics) {
+	const cells = 20
+	full := int(cells * m.GetProgress())
+	line := fmt.Sprintf("[%s%s] %3.0f%%  %v left  step %d", strings.Repeat("#", full), strings.Repeat("-", cells-full),
+		100*m.GetProgress(), m.GetTimeLeft().AsDuration().Round(time.Second), m.GetStep())
+	for _, loss := range m.GetLosses() {
+		line += fmt.Sprintf("  %s %.2g", loss.GetName(), loss.GetValue())
+	}
+	if w.columns > 0 {
+		line = line[:min(len(line), w.columns-1)]
+		w.print(fmt.Sprintf("\r%-*s", w.drawn, line))
+		w.drawn = len(line)
+	} else if tenths := int(10 * m.GetProgress()); tenths >= w.tenths {
+		w.print(line + "\n")
+		w.tenths = tenths + 1
+	}
+}
+
+// endLine moves below the bar.
+func (w *watcher) endLine() {
+	if w.drawn > 0 {
+		w.print("\n")
+	}
+}
+
+func (w *watcher) print(text string) { _, _ = io.WriteString(w.out, text) }

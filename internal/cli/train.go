@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/hjlearn/hjlearn/internal/job"
+	"github.com/hjlearn/hjlearn/kernels"
+	"github.com/hjlearn/hjlearn/problems"
+	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
+)
+
+func (a App) trainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "train PROBLEM -o MODEL",
+		Short:   "Learn a problem's value function",
+		Example: "  hjlearn train air3d -o air3d.safetensors\n  hjlearn train robot.star --set mass=2 --budget 60s -o robot.safetensors",
+		Args:    takes("PROBLEM"),
+	}
+	spec, set := new(pb.JobSpec), setFlag(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&spec.Preset, "preset", "", "fast (the default), accurate, or paper for DeepReach's recipe")
+	flags.StringVar(&spec.Loss, "loss", "", "mean (the default), or sup to train on each batch's worst sample")
+	flags.Int32Var(&spec.Width, "width", 0, "units in each sine layer")
+	flags.Int32Var(&spec.Depth, "depth", 0, "sine layers")
+	run := a.jobFlags(cmd, spec)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		problem, err := findProblem(args[0], set)
+		if err != nil {
+			return err
+		}
+		if sameFile(args[0], cmd.Flag("output").Value.String()) {
+			return fmt.Errorf("the output would replace the problem file %s; name another with -o", args[0])
+		}
+		spec.Subject = problem
+		return run()
+	}
+	return cmd
+}
+
+func (a App) tuneCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tune MODEL -o MODEL2",
+		Short: "Lower a model's worst error by sup-norm fine-tuning",
+		Long: "Lower a model's worst error by sup-norm fine-tuning. The result is kept only if fresh rollouts show\n" +
+			"a smaller worst error and no larger a mean squared error; otherwise the model is written unchanged.",
+		Args: takes("MODEL"),
+	}
+	spec := new(pb.JobSpec)
+	cmd.Flags().StringVar(&spec.Preset, "preset", "", "fast (the default), accurate, or paper for the literal method, which can ruin a model and keeps whatever it gets")
+	run := a.jobFlags(cmd, spec)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if spec.GetPreset() == "paper" && sameFile(args[0], cmd.Flag("output").Value.String()) {
+			return fmt.Errorf("--preset paper can ruin a model, so it does not replace %s; name another with -o", args[0])
+		}
+		spec.Subject = &pb.JobSpec_Tune{Tune: args[0]}
+		return run()
+	}
+	return cmd
+}
+
+func findProblem(nameOrPath string, set params) (*pb.JobSpec_Problem, error) {
+	source, err := problems.Find(nameOrPath)
+	return &pb.JobSpec_Problem{Problem: &pb.Problem{Origin: &pb.Problem_Source{Source: source.Text}, Filename: source.Name, Params: set}}, err
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
+
+// jobFlags adds the flags that all jobs share, and returns the function that runs the job.
+func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
+	place, flags := job.Place{Began: a.began}, cmd.Flags()
+	flags.StringVarP(&place.Output, "output", "o", "", "the model file to write")
+	flags.BoolVar(&place.Resume, "resume", false, "go on with an interrupted run")
+	flags.Int32Var(&spec.Steps, "steps", 0, "training steps")
+	flags.Int32Var(&spec.Batch, "batch", 0, "samples in each step")
+	budget := flags.Duration("budget", 0, "end within this computing time, such as 30s or 5m, with sizes to suit")
+	seed := flags.Uint64("seed", 1, "selects the random numbers")
+	deviceFlag(cmd, &spec.Device)
+	show := jsonFlag(cmd)
+	return func() error {
+		if place.Output == "" {
+			return fmt.Errorf("name the model file to write; usage: %s", cmd.UseLine())
+		}
+		for _, name := range []string{"steps", "width", "depth", "batch"} {
+			if flags.Changed(name) && cmd.Flag(name).Value.String() == "0" { // a spec takes 0 for "not given"
+				return fmt.Errorf("%s must be at least 1", name)
+			}
+		}
+		if flags.Changed("budget") {
+			spec.Budget = durationpb.New(*budget)
+		}
+		if flags.Changed("seed") {
+			spec.Seed = seed
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		watcher := newWatcher(cmd.ErrOrStderr())
+		err := a.dispatch(cmd, spec.GetDevice(),
+			func(device kernels.Device) error { return job.Run(ctx, device, spec, place, watcher.see) },
+			func(binary string) error { return job.RunChild(ctx, binary, spec, place, watcher.see) })
+		watcher.endLine()
+		if err != nil {
+			return err
+		}
+		return show(newJobReport(watcher.started, watcher.result, place.Output))
+	}
+}
+
+func (a App) childCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    job.ChildCommand + " OUTPUT RESUME BEGAN",
+		Hidden: true,
+		Args:   takes("OUTPUT", "RESUME", "BEGAN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			device := job.CUDA
+			if a.OpenGPU == nil {
+				device = job.CPU
+			}
+			return a.onDevice(cmd, device, func(device kernels.Device) error { return job.ServeChild(device, args) })
+		},
+	}
+}
+
+func seconds(d *durationpb.Duration) float64 { return d.AsDuration().Round(time.Millisecond).Seconds() }

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hjlearn/hjlearn/internal/reach"
+	"github.com/hjlearn/hjlearn/internal/system"
+	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
+)
+
+// jobReport is the result of train or tune.
+type jobReport struct {
+	Model    string        `json:"model"`
+	Seconds  float64       `json:"seconds"`
+	Steps    int32         `json:"steps"`
+	Device   string        `json:"device"`
+	Hardware string        `json:"hardware"`
+	Verdict  verdictReport `json:"verdict"`
+	Tuning   *tuningReport `json:"tuning,omitempty"`
+}
+
+type verdictReport struct {
+	Samples    int32    `json:"samples"`
+	CalledSafe float64  `json:"called_safe"`
+	Failed     float64  `json:"failed"`
+	Missed     float64  `json:"missed"`
+	RMSError   float64  `json:"rms_error"`
+	WorstError float64  `json:"worst_error"`
+	Poor       bool     `json:"poor"`
+	Faults     []string `json:"faults,omitempty"`
+
+	success string
+	game    bool
+}
+
+type tuningReport struct {
+	Changed          bool    `json:"changed"`
+	WorstErrorBefore float64 `json:"worst_error_before"`
+	WorstErrorAfter  float64 `json:"worst_error_after"`
+	MSEBefore        float64 `json:"mse_before"`
+	MSEAfter         float64 `json:"mse_after"`
+}
+
+func newJobReport(started *pb.Started, result *pb.Result, output string) jobReport {
+	v := result.GetVerdict()
+	device, _, _ := strings.Cut(started.GetDevice(), " ")
+	r := jobReport{
+		Model: output, Seconds: seconds(result.GetElapsed()), Steps: result.GetSteps(), Device: device, Hardware: started.GetDevice(),
+		Verdict: verdictReport{
+			Samples: v.GetSamples(), CalledSafe: v.GetCalledSafe(), Failed: v.GetFailed(), Missed: v.GetMissed(),
+			RMSError: v.GetRmsError(), WorstError: v.GetWorstError(), Poor: len(v.GetFaults()) > 0, Faults: v.GetFaults(),
+			success: reach.Success(system.Kind(v.GetKind())), game: v.GetGame(),
+		},
+	}
+	if t := result.GetTuning(); t != nil {
+		r.Tuning = &tuningReport{t.GetChanged(), t.GetWorstErrorBefore(), t.GetWorstErrorAfter(), t.GetMseBefore(), t.GetMseAfter()}
+	}
+	return r
+}
+
+func (r jobReport) text() string {
+	text := fmt.Sprintf("Wrote %s after %d steps in %.1f s on %s.\n", r.Model, r.Steps, r.Seconds, r.Hardware)
+	if t := r.Tuning; t != nil {
+		outcome := "Tuning changed the model"
+		if !t.Changed {
+			outcome = "Tuning found nothing better, so the model is unchanged. Its attempt"
+		}
+		text += fmt.Sprintf("%s: worst error %.3g -> %.3g, mean squared error %.3g -> %.3g against fresh rollouts.\n",
+			outcome, t.WorstErrorBefore, t.WorstErrorAfter, t.MSEBefore, t.MSEAfter)
+	}
+	return text + r.Verdict.text()
+}
+
+func (v verdictReport) text() string {
+	opponent := ""
+	if v.game {
+		opponent = ", against the model's own worst disturbance"
+	}
+	text := fmt.Sprintf("Verdict from %d fresh rollouts%s:\n", v.Samples, opponent) +
+		fmt.Sprintf("  %6.2f %% of the starts are called %s\n", 100*v.CalledSafe, v.success) +
+		fmt.Sprintf("  %6.2f %% of those fail\n", 100*v.Failed) +
+		fmt.Sprintf("  %6.2f %% of the starts succeed without being called so\n", 100*v.Missed) +
+		fmt.Sprintf("  value against rollout cost: %.2g RMS, %.2g at worst\n", v.RMSError, v.WorstError)
+	if v.Poor {
+		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\nDo not rely on it. A longer --budget may help.\n"
+	}
+	return text
+}

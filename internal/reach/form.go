@@ -1,0 +1,104 @@
+package reach
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// newNetwork returns an untrained model of the form that the recipe trains.
+func newNetwork(s *system.System, r Recipe) modelfile.Network {
+	g := graph.New()
+	t, x, output := g.Var(), g.Vars(len(s.States)), g.Var()
+	clock, value := exactForm(s, r.Scales, t, x, output)
+	if r.Paper {
+		clock, value = paperForm(s, r.Scales, t, output)
+	}
+	features := []expr{clock}
+	for i, state := range s.States {
+		if state.Periodic {
+			features = append(features, x[i].Sin().Scale(0.5), x[i].Cos().Scale(0.5))
+		} else {
+			z := x[i].Shift(-state.Centre()).Scale(1 / state.Radius())
+			if k := float64(0); k > 0 {
+				inner := z.Clamp(-1.2, 1.2)
+				excess := z.Sub(inner)
+				z = inner.Add(excess.Div(excess.Abs().Scale(1 / k).Shift(1)))
+			}
+			features = append(features, z)
+		}
+	}
+	arguments := append([]expr{t}, x...)
+	net := modelfile.Network{
+		Network:  kernels.Network{Inputs: len(features), Width: r.Width, Depth: r.Depth},
+		Features: graph.Lower(arguments, features),
+		Value:    graph.Lower(append(arguments, output), []expr{value}),
+	}
+	slope := g.Vars(net.Inputs)
+	net.Readout = graph.Lower(slices.Concat(arguments, []expr{output}, slope), readout(newPoint(s, &net, t, x, output, slope)))
+	return net
+}
+
+// exactForm is V = c·sinh(asinh(V₀/c) + s·output), for a share s of the horizon, and c = Linear.
+// So V is V₀ at t = 0, and the network adds to small values but multiplies large ones.
+func exactForm(s *system.System, scales Scales, t expr, x []expr, output expr) (clock, value expr) {
+	g, c := t.Graph(), scales.Linear
+	// The clock slows down, since values change most in the first few time scales.
+	settle := 1000 * scales.Time
+	share := t.Scale((s.Horizon + settle) / s.Horizon).Div(t.Shift(settle))
+	initial := setsAt(s, x).initial()
+	grow := share.Mul(output).Scale(min(scales.Value/c, 2)*1).Clamp(-40, 40).Exp()
+	shrink := g.Const(1).Div(grow)
+	root := g.Norm(initial.Scale(1/c), g.Const(1)).Scale(c)
+	return share.Scale(2).Shift(-1), initial.Mul(grow.Add(shrink)).Add(root.Mul(grow.Sub(shrink))).Scale(0.5)
+}
+
+// paperForm is DeepReach's: the network alone, with an output of 0.02 for a typical value.
+func paperForm(s *system.System, scales Scales, t, output expr) (clock, value expr) {
+	return t.Scale(1 / s.Horizon), output.Scale(scales.Value * 2 / 3 / 0.02).Shift(scales.Mean)
+}
+
+// readout returns what users see: the clamped value, its gradient and the best inputs.
+func readout(p *point) []expr {
+	value := p.clamp(p.value)
+	_, gradient := p.derivatives(value)
+	// Where the clamp holds, the gradient is a set's and is often blind to an input. The
+	// unclamped one then breaks the tie.
+	_, raw := p.derivatives(p.value)
+	steer := make([]expr, len(raw))
+	for i := range steer {
+		steer[i] = gradient[i].Add(raw[i].Sub(gradient[i]).Scale(1))
+	}
+	return slices.Concat([]expr{value}, gradient, value.Graph().Call(p.system.Policy, p.x, steer))
+}
+
+// initialWeights keeps every sine layer's input spread alike, as SIREN does, and the output near 0.
+func initialWeights(network kernels.Network, r Recipe) []float32 {
+	random, weights := rand.New(rand.NewPCG(r.Seed, weightStream)), make([]float32, 0, network.Len())
+	for i, layer := range network.Layers(0) {
+		inputs, gain := float64(layer.Rows-1), r.Optimizer.HiddenGain
+		bound := math.Sqrt(6 / inputs)
+		switch {
+		case i == 0 && r.Paper:
+			bound = r.Optimizer.FirstGain / inputs
+		case i == 0:
+			bound = r.Optimizer.FirstGain * math.Sqrt(3/inputs)
+		case i == network.Depth && r.Paper:
+			bound, gain = bound/gain, 1
+		case i == network.Depth:
+			bound = 0.01 / math.Sqrt(inputs)
+		}
+		for j := range layer.Len() {
+			if r.Paper && j == layer.Len()-layer.Columns { // PyTorch's default for a bias
+				bound = gain / math.Sqrt(inputs)
+			}
+			weights = append(weights, float32(bound*(2*random.Float64()-1)))
+		}
+	}
+	return weights
+}

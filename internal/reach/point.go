@@ -1,0 +1,183 @@
+// Package reach learns Hamilton-Jacobi reachability value functions: it holds the losses as
+// graphs, the sampling and schedules around them, and closed-loop rollouts.
+//
+// With τ the time-to-go, ℓ the target or failure set and g > 0 in the obstacle, the value V starts
+// from V₀ = max(ℓ, g) and solves min(max(V_τ - H, V - ℓ), V - g) = 0.
+package reach
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+type expr = *graph.Expr
+
+// sets are a system's sets at one state.
+type sets struct {
+	target   expr // ℓ
+	obstacle expr // g, or nil
+}
+
+func setsAt(s *system.System, x []expr) sets {
+	g := x[0].Graph()
+	at := sets{target: g.Call(s.Target, x)[0]}
+	if s.Obstacle != nil {
+		at.obstacle = g.Call(s.Obstacle, x)[0].Neg()
+	}
+	return at
+}
+
+// initial returns V₀.
+func (s sets) initial() expr { return s.clamp(s.target) }
+
+// clamp holds a value within what the sets allow. It is also one step back along a path: from the
+// cost of the rest of the path to the cost from here.
+func (s sets) clamp(value expr) expr {
+	value = value.Min(s.target)
+	if s.obstacle != nil {
+		value = value.Max(s.obstacle)
+	}
+	return value
+}
+
+// point is a model at one time and state, given what its network says there.
+type point struct {
+	system *system.System
+	sets
+	t, value expr
+	x        []expr
+
+	output          expr
+	features, slope []expr
+}
+
+func newPoint(s *system.System, net *modelfile.Network, t expr, x []expr, output expr, slope []expr) *point {
+	g := t.Graph()
+	return &point{
+		system: s, sets: setsAt(s, x), t: t, x: x, output: output, slope: slope,
+		features: g.Call(net.Features, []expr{t}, x),
+		value:    g.Call(net.Value, []expr{t}, x, []expr{output})[0],
+	}
+}
+
+// derivatives returns the total derivatives in t and x of a function of the point.
+func (p *point) derivatives(f expr) (inTime expr, inState []expr) {
+	g, wrt := f.Graph(), append([]expr{p.t}, p.x...)
+	direct := graph.Grad(f, append(wrt, p.output)...)
+	total := graph.Grad(g.Dot(p.slope, p.features), wrt...)
+	for i := range total {
+		total[i] = direct[i].Add(direct[len(wrt)].Mul(total[i]))
+	}
+	return total[0], total[1:]
+}
+
+// growth returns V_τ - H. The best inputs are detached: by Danskin's theorem, ∂H/∂p is the rate under them.
+func (p *point) growth() expr {
+	g := p.t.Graph()
+	inTime, gradient := p.derivatives(p.value)
+	inputs := g.Call(p.system.Policy, p.x, gradient)
+	for i := range inputs {
+		inputs[i] = inputs[i].Detach()
+	}
+	return inTime.Sub(g.Dot(gradient, g.Call(p.system.Dynamics, p.x, inputs)))
+}
+
+// residual returns the variational inequality's residual, with weights on its two kinds of term.
+// They change how it is learned, but not its solution.
+func (p *point) residual(growthWeight, gapWeight float64) expr {
+	r := p.growth().Scale(growthWeight).Max(p.value.Sub(p.target).Scale(gapWeight))
+	if p.obstacle != nil {
+		r = r.Min(p.value.Sub(p.obstacle).Scale(gapWeight))
+	}
+	return r
+}
+
+// Devices hold each state as its offset from the centre of its range, where float32 is finest.
+
+func fromOffsets(s *system.System, offsets []expr) []expr {
+	x := make([]expr, len(offsets))
+	for i, offset := range offsets {
+		x[i] = offset.Shift(s.States[i].Centre())
+	}
+	return x
+}
+
+func toOffsets(s *system.System, x []expr) []expr {
+	offsets := make([]expr, len(x))
+	for i := range x {
+		offsets[i] = x[i].Shift(-s.States[i].Centre())
+	}
+	return offsets
+}
+
+// project wraps angles and restores unit spheres.
+func project(s *system.System, x []expr) []expr {
+	x = slices.Clone(x)
+	for i, state := range s.States {
+		if state.Periodic {
+			x[i] = x[i].Sub(x[i].Scale(1 / (2 * math.Pi)).Shift(0.5).Floor().Scale(2 * math.Pi))
+		}
+	}
+	for _, sphere := range s.Spheres {
+		var part []expr
+		for _, i := range sphere {
+			part = append(part, x[i])
+		}
+		length := x[0].Graph().Norm(part...).Shift(1e-30)
+		for _, i := range sphere {
+			x[i] = x[i].Div(length)
+		}
+	}
+	return x
+}
+
+// finite returns 1 if all the expressions are well within float32's range, and otherwise 0.
+func finite(exprs ...expr) expr {
+	g := exprs[0].Graph()
+	size := g.Const(0)
+	for _, e := range exprs {
+		size = size.Add(e.Abs())
+	}
+	return size.Less(g.Const(huge))
+}
+
+const huge = 1e30
+
+// learner is a model's place in a module.
+type learner struct {
+	*kernels.Module
+	system  *system.System
+	net     *modelfile.Network
+	weights kernels.Addr
+}
+
+func newLearner(file *modelfile.File, seed uint64) *learner {
+	l := &learner{Module: &kernels.Module{Seed: seed}, system: file.System, net: &file.Network}
+	l.weights = l.Alloc(l.net.Len())
+	return l
+}
+
+// forward reserves the tables of a pass through the network.
+func (l *learner) forward(rows int, slope bool) kernels.Forward {
+	f := kernels.Forward{Network: l.net.Network, Weights: l.weights, Features: l.Table(rows, l.net.Inputs), Output: l.Alloc(rows)}
+	if slope {
+		f.Slope = l.Table(rows, l.net.Inputs)
+	}
+	return f
+}
+
+// place writes a time and state to their columns, and their features to the network's input.
+func (l *learner) place(s *graph.Stage, columns []kernels.Operand, f kernels.Forward, t expr, x []expr) {
+	s.WriteAll(columns, append([]expr{t}, toOffsets(l.system, x)...)...)
+	s.WriteAll(f.Features.Operands(), s.Call(l.net.Features, []expr{t}, x)...)
+}
+
+// recall reads what place wrote.
+func (l *learner) recall(s *graph.Stage, columns []kernels.Operand) (t expr, x []expr) {
+	return s.Read(columns[0]), fromOffsets(l.system, s.ReadAll(columns[1:]))
+}

@@ -1,0 +1,143 @@
+package reach
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/optimize"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// Preset names a recipe.
+type Preset string
+
+// The presets. Fast is the default.
+const (
+	Fast     Preset = "fast"
+	Accurate Preset = "accurate"
+	Paper    Preset = "paper"
+)
+
+// Loss names how a batch's penalties become one number.
+type Loss string
+
+// The losses. Mean is the default.
+const (
+	Mean Loss = "mean"
+	Sup  Loss = "sup"
+)
+
+// Options are a user's choices. Whatever is zero is left to the preset and the budget.
+type Options struct {
+	Preset                     Preset
+	Loss                       Loss
+	Seed                       *uint64
+	Steps, Width, Depth, Batch int
+	Budget                     time.Duration
+}
+
+// size is a network, a batch, and the number of steps at which they are the best use of the time.
+type size struct{ width, depth, batch, steps int }
+
+// ladder lists sizes by rising cost.
+var ladder = []size{
+	{32, 3, 256, 1000},
+	{64, 3, 512, 2000},
+	{64, 3, 1024, 6000},
+	{96, 4, 1024, 12000},
+	{128, 4, 2048, 16000},
+	{128, 4, 8192, 20000},
+	{256, 4, 8192, 30000},
+}
+
+const fastRung, accurateRung = 2, 4
+
+// work counts the multiplications of the four sweeps.
+func (s size) work() float64 {
+	return 6 * float64(s.batch) * float64(kernels.Network{Inputs: 8, Width: s.width, Depth: s.depth}.Len())
+}
+
+// apply overrides a recipe by the options. A budget replaces the preset's number of steps.
+func (o Options) apply(r Recipe, s size) Recipe {
+	r.Seed, r.Budget, r.Sup = 1, o.Budget, r.Sup || o.Loss == Sup
+	if o.Seed != nil {
+		r.Seed = *o.Seed
+	}
+	if o.Budget > 0 {
+		s.steps = 0
+	}
+	r.Width, r.Depth, r.Batch, r.Steps = cmp.Or(o.Width, s.width), cmp.Or(o.Depth, s.depth), cmp.Or(o.Batch, s.batch), cmp.Or(o.Steps, s.steps)
+	return r
+}
+
+// paperRecipe is DeepReach's (Bansal and Tomlin, arXiv:2011.02082), whose layers are sin(30·Wa).
+func paperRecipe() (Recipe, size) {
+	return Recipe{
+		Paper: true, Rate: 2e-5, Pretraining: 1.0 / 12, Curriculum: 1,
+		Optimizer: optimize.Method{Beta1: 0.9, Beta2: 0.999, FirstGain: 30, HiddenGain: 30},
+	}, size{512, 4, 65000, 120000}
+}
+
+func defaultRecipe(width int) Recipe {
+	return Recipe{
+		Rate: 0.384 / float64(max(width, 48)), WarmUp: 100, Decay: 0.6, Curriculum: 0.5,
+		Optimizer: optimize.Method{SOAP: true, Beta1: 0.95, Beta2: 0.99, FirstGain: 3, HiddenGain: 1},
+	}
+}
+
+func trainingRecipe(device kernels.Device, s *system.System, o Options) (Recipe, error) {
+	r, chosen := paperRecipe()
+	if o.Preset != Paper {
+		chosen = ladder[fastRung]
+		if o.Preset == Accurate {
+			chosen = ladder[accurateRung]
+		}
+		if o.Budget > 0 {
+			speed, err := measureSpeed(device)
+			if err != nil {
+				return r, err
+			}
+			chosen = affordable(speed * o.Budget.Seconds())
+		}
+		r = defaultRecipe(cmp.Or(o.Width, chosen.width))
+	}
+	r.Scales = measure(s)
+	return o.apply(r, chosen), nil
+}
+
+// affordable returns the largest size for which the work allows a fair share of its steps.
+func affordable(work float64) size {
+	chosen := ladder[0]
+	for _, s := range ladder {
+		if work >= s.work()*float64(s.steps) {
+			chosen = s
+		}
+	}
+	return chosen
+}
+
+// measureSpeed returns the device's multiplications a second, in the sweeps of a middling network.
+func measureSpeed(device kernels.Device) (speed float64, err error) {
+	trial := size{width: 96, depth: 3, batch: 4096}
+	l := &learner{Module: new(kernels.Module), net: &modelfile.Network{Network: kernels.Network{Inputs: 8, Width: trial.width, Depth: trial.depth}}}
+	l.weights = l.Alloc(l.net.Len())
+	forward := l.forward(trial.batch, true)
+	backward := kernels.Backward{Gradient: l.Alloc(l.net.Len()), Alpha: forward.Output, Q: forward.Slope}
+	sweeps := l.Record(kernels.Batch{Rows: trial.batch, Stages: []kernels.Stage{forward, backward}})
+	machine, err := device.Load(l.Module)
+	if err != nil {
+		return 0, err
+	}
+	for range 4 { // the best of a few, since the first warms up and the machine may be busy
+		began := time.Now()
+		err = errors.Join(err, machine.Run(sweeps, 1), wait(machine))
+		speed = max(speed, trial.work()/time.Since(began).Seconds())
+	}
+	return speed, errors.Join(err, machine.Close())
+}
+
+// wait returns once the machine has done all that it was given.
+func wait(m kernels.Machine) error { return m.Read(make([]float32, 1), 0) }

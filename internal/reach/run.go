@@ -1,0 +1,72 @@
+package reach
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// Run is training or tuning that has yet to begin, or to go on.
+type Run struct {
+	File   *modelfile.File // its last run is this one
+	Recipe Recipe
+	// untuned are the weights that tuning started from.
+	untuned []float32
+}
+
+// NewTraining returns a run from random weights. With a budget, it times the device to pick sizes.
+func NewTraining(device kernels.Device, s *system.System, o Options) (*Run, error) {
+	recipe, err := trainingRecipe(device, s, o)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{File: &modelfile.File{System: s, Network: newNetwork(s, recipe), Runs: []modelfile.Run{{}}}, Recipe: recipe}, nil
+}
+
+// NewTuning returns a run from a trained model.
+func NewTuning(start *modelfile.File, o Options) *Run {
+	file := *start
+	file.Runs, file.State = append(slices.Clone(start.Runs), modelfile.Run{}), nil
+	return &Run{File: &file, Recipe: tuningRecipe(start, o), untuned: start.Network.Weights}
+}
+
+// Resume returns the rest of the run that a checkpoint holds. start is the model that it tunes,
+// or a File without weights. The options may move the end of the run, and must agree on the rest.
+func Resume(checkpoint, start *modelfile.File, o Options) (*Run, error) {
+	run := &Run{File: checkpoint, untuned: start.Network.Weights}
+	r := &run.Recipe
+	if err := json.Unmarshal(checkpoint.LastRun().Recipe, r); err != nil {
+		return nil, fmt.Errorf("its recipe cannot be read: %w", err)
+	}
+	if r.Tune != (run.untuned != nil) || r.Tune && r.Start != fingerprint(run.untuned) {
+		return nil, errors.New("it comes from another command or another model")
+	}
+	for _, setting := range []struct {
+		name    string
+		differs bool
+	}{
+		{"preset", o.Preset != "" && (o.Preset == Paper) != r.Paper},
+		{"loss", o.Loss != "" && (o.Loss == Sup) != r.Sup},
+		{"seed", o.Seed != nil && *o.Seed != r.Seed},
+		{"width", cmp.Or(o.Width, r.Width) != r.Width},
+		{"depth", cmp.Or(o.Depth, r.Depth) != r.Depth},
+		{"batch", cmp.Or(o.Batch, r.Batch) != r.Batch},
+	} {
+		if setting.differs {
+			return nil, fmt.Errorf("it has another %s", setting.name)
+		}
+	}
+	if o.Steps != 0 && o.Steps != r.Steps || o.Budget != 0 && o.Budget != r.Budget {
+		if checkpoint.Finished() {
+			return nil, errors.New("it has finished, and a finished run cannot be lengthened (`hjlearn tune` trains it further)")
+		}
+		r.Steps, r.Budget = o.Steps, o.Budget
+	}
+	return run, nil
+}

@@ -1,0 +1,122 @@
+package reach
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/hjlearn/hjlearn/internal/system"
+)
+
+// Scales are a problem's own units, which make one recipe fit metres and seconds as well as a unit box.
+type Scales struct {
+	// Mean and Value are the mean of V₀ over the domain, and three standard deviations.
+	Mean  float64 `json:"mean"`
+	Value float64 `json:"value"`
+	// Linear is the size of value up to which errors count absolutely; beyond it they count relatively.
+	Linear float64 `json:"linear"`
+	// Time is how long the fastest state takes to move by half its range, under extreme inputs.
+	Time float64 `json:"time"`
+	// Steps is how many integration steps resolve a path over the horizon.
+	Steps int `json:"steps"`
+}
+
+const (
+	probes   = 2048
+	minSteps = 50
+	maxSteps = 4000
+)
+
+func measure(s *system.System) Scales {
+	random, n := rand.New(rand.NewPCG(1, 1)), len(s.States)
+	var values, stiffness []float64
+	speeds := make([][]float64, n)
+	x, p := make([]float64, n), make([]float64, n)
+	for probe := range probes {
+		s.Sample(x, random.Float64)
+		value := s.Target.Eval(x...)[0]
+		if s.Obstacle != nil {
+			value = max(value, -s.Obstacle.Eval(x...)[0])
+		}
+		values = append(values, value)
+		if probe >= probes/8 {
+			continue
+		}
+		for i, state := range s.States {
+			p[i] = random.NormFloat64() / state.Radius()
+		}
+		inputs := s.Policy.Eval(slices.Concat(x, p)...)
+		for i, rate := range s.Dynamics.Eval(slices.Concat(x, inputs)...) {
+			speeds[i] = append(speeds[i], math.Abs(rate)/s.States[i].Radius())
+		}
+		stiffness = append(stiffness, spectralRadius(s, x, inputs, random))
+	}
+	speed := 1e-3 / s.Horizon
+	for _, samples := range speeds {
+		speed = max(speed, quantile(samples, 0.7))
+	}
+	mean, deviation := stat.MeanStdDev(values, nil)
+	scales := Scales{Mean: mean, Value: 3 * deviation, Time: 1 / speed}
+	if scales.Value <= 1e-9*math.Abs(mean) { // the set hides between the probes
+		scales.Value = max(math.Abs(mean), 1e-9)
+	}
+	scales.Linear = linearRange(values, scales.Value)
+	steps := s.Horizon * max(12*speed, 2*quantile(stiffness, 0.99))
+	scales.Steps = int(min(max(math.Ceil(steps), minSteps), maxSteps))
+	return scales
+}
+
+// linearRange is small where V₀ is small on either side of zero, as when a set mixes units.
+func linearRange(values []float64, spread float64) float64 {
+	linear := spread * 3
+	for _, sign := range []float64{1, -1} {
+		var side []float64
+		for _, value := range values {
+			if sign*value > 0 {
+				side = append(side, sign*value)
+			}
+		}
+		if len(side) >= 8 {
+			linear = min(linear, 10*quantile(side, 0.9))
+		}
+	}
+	return linear
+}
+
+// spectralRadius estimates that of the dynamics' Jacobian, by power iteration on differences.
+func spectralRadius(s *system.System, x, inputs []float64, random *rand.Rand) float64 {
+	const iterations, step = 8, 1e-6
+	rate := s.Dynamics.Eval(slices.Concat(x, inputs)...)
+	direction, moved := make([]float64, len(x)), slices.Concat(x, inputs)
+	for i := range direction {
+		direction[i] = random.NormFloat64()
+	}
+	length, growth := 1.0, 1.0
+	for range iterations {
+		for i, state := range s.States {
+			moved[i] = x[i] + step*state.Radius()*direction[i]/length
+		}
+		length = 0
+		for i, other := range s.Dynamics.Eval(moved...) {
+			direction[i] = (other - rate[i]) / (step * s.States[i].Radius())
+			length = math.Hypot(length, direction[i])
+		}
+		if growth *= length; !(growth > 0) {
+			return 0
+		}
+	}
+	return math.Pow(growth, 1.0/iterations)
+}
+
+// quantile sorts the samples in place.
+func quantile(samples []float64, share float64) float64 {
+	slices.Sort(samples)
+	return stat.Quantile(share, stat.Empirical, samples, nil)
+}
+
+// unit returns the size against which an error in a value is measured.
+func (s Scales) unit(value float64) float64 {
+	return min(s.Linear, s.Value) * math.Hypot(value/s.Linear, 1)
+}

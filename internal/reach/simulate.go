@@ -1,0 +1,134 @@
+package reach
+
+import (
+	"errors"
+	"math"
+
+	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// Simulator runs a model's closed loop from given starts.
+type Simulator struct {
+	*learner
+	machine kernels.Machine
+	paths   *rollouts
+	starts  kernels.Table
+	run     kernels.Routine
+}
+
+// Outcome is what came of one start.
+type Outcome struct {
+	Value float64 // the model's claim
+	// Cost is what the path achieved. It is NaN if the path came to where the dynamics or the
+	// sets are not a number before its success or failure was settled.
+	Cost float64
+}
+
+// Path is a closed-loop trajectory. Each point is the time-to-go, the state, and the controls and
+// disturbances that are held until the next point (at the last point, those held until it).
+type Path [][]float64
+
+// A simulation takes this many steps for each one of a training rollout.
+const simulationRefinement = 8
+
+// NewSimulator returns a Simulator that is sized for about the given number of starts at a time.
+func NewSimulator(device kernels.Device, file *modelfile.File, starts int) (*Simulator, error) {
+	return newSimulator(device, file, starts, simulationRefinement*measure(file.System).Steps)
+}
+
+func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int) (*Simulator, error) {
+	const maxNumbers = 1 << 24
+	n := len(file.System.States)
+	count := max(1, min(starts, max(128, maxNumbers/((steps+1)*(n+file.System.Inputs()+3))/128*128)))
+	s := &Simulator{learner: newLearner(file, 0)}
+	s.starts = s.Table(count, 1+n)
+	s.paths = s.rollouts(count, steps, true, func(stage *graph.Stage) (expr, []expr) {
+		t, x := s.recall(stage, s.starts.Operands())
+		return t, project(s.system, x)
+	})
+	s.run = s.Record(s.paths.run)
+	var err error
+	if s.machine, err = device.Load(s.Module); err != nil {
+		return nil, err
+	}
+	if err := s.machine.Write(s.weights, s.net.Weights); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close frees the device's memory.
+func (s *Simulator) Close() error { return s.machine.Close() }
+
+// Run simulates from each time-to-go and state; the states lie one after the other. Unless
+// keep is nil, it is called with each start's index and path, which is valid during that call.
+func (s *Simulator) Run(times, states []float64, keep func(i int, path Path) error) ([]Outcome, error) {
+	n, outcomes := len(s.system.States), make([]Outcome, 0, len(times))
+	for first := 0; first < len(times); first += s.paths.count {
+		end := min(first+s.paths.count, len(times))
+		part, err := s.pass(times[first:end], states[first*n:end*n])
+		if err == nil && keep != nil {
+			err = s.readPaths(end-first, func(i int, path Path) error { return keep(first+i, path) })
+		}
+		if err != nil {
+			return nil, err
+		}
+		outcomes = append(outcomes, part...)
+	}
+	return outcomes, nil
+}
+
+func (s *Simulator) pass(times, states []float64) ([]Outcome, error) {
+	n, count := len(s.system.States), s.paths.count
+	starts, x, valid := make([]float32, s.starts.Len()), make([]float64, n), make([]bool, len(times))
+	for row, t := range times {
+		copy(x, states[row*n:])
+		s.system.Wrap(x)
+		starts[row], valid[row] = float32(t), 0 <= t && t < huge
+		for i, state := range s.system.States {
+			starts[(1+i)*count+row] = float32(x[i] - state.Centre())
+			valid[row] = valid[row] && math.Abs(x[i]-state.Centre()) <= farRadii*state.Radius()
+		}
+	}
+	values, costs, lost := make([]float32, count), make([]float32, count), make([]float32, count)
+	if err := errors.Join(s.machine.Write(s.starts.At, starts), s.machine.Run(s.run, 1),
+		s.machine.Read(values, s.paths.answers.At), s.machine.Read(costs, s.paths.costs.At), s.machine.Read(lost, s.paths.lost),
+	); err != nil {
+		return nil, err
+	}
+	outcomes := make([]Outcome, len(times))
+	for i := range outcomes {
+		outcomes[i] = Outcome{float64(values[i]), float64(costs[i])}
+		if !valid[i] || lost[i] != 0 && !(costs[i] <= 0) { // a cost only falls as its path goes on
+			outcomes[i].Cost = math.NaN()
+		}
+	}
+	return outcomes, nil
+}
+
+func (s *Simulator) readPaths(rows int, keep func(i int, path Path) error) error {
+	r := s.paths
+	points, answers := make([]float32, r.points.Len()), make([]float32, r.answers.Len())
+	if err := errors.Join(s.machine.Read(points, r.points.At), s.machine.Read(answers, r.answers.At)); err != nil {
+		return err
+	}
+	path := make(Path, r.steps+1)
+	for row := range rows {
+		for k := range path {
+			at := k*r.count + row
+			path[k] = append(path[k][:0], float64(points[at]))
+			for i, state := range s.system.States {
+				path[k] = append(path[k], state.Centre()+float64(points[(1+i)*r.points.Rows+at]))
+			}
+			for i := range s.system.Inputs() {
+				path[k] = append(path[k], float64(answers[(1+i)*r.answers.Rows+min(k, r.steps-1)*r.count+row]))
+			}
+		}
+		if err := keep(row, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package reach
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// ErrDiverged reports training that no longer gives numbers.
+var ErrDiverged = errors.New("training diverged")
+
+// trainer is a run on a device.
+type trainer struct {
+	*plan
+	pacer
+	file    *modelfile.File
+	machine kernels.Machine
+}
+
+func (run *Run) load(device kernels.Device) (*trainer, error) {
+	last := run.File.LastRun()
+	t := &trainer{
+		plan:  newPlan(newLearner(run.File, run.Recipe.deviceSeed(len(run.File.Runs))), run.Recipe),
+		pacer: pacer{steps: run.Recipe.Steps, step: last.Steps, share: last.Progress},
+		file:  run.File,
+	}
+	var err error
+	if t.machine, err = device.Load(t.Module); err != nil {
+		return nil, err
+	}
+	if err := t.restore(); err != nil {
+		return nil, errors.Join(err, t.machine.Close())
+	}
+	return t, nil
+}
+
+func (t *trainer) restore() error {
+	weights := t.net.Weights
+	if weights == nil {
+		weights = initialWeights(t.net.Network, t.recipe)
+	}
+	if err := errors.Join(t.machine.Write(t.weights, weights), t.optimizer.Start(t.machine)); err != nil {
+		return err
+	}
+	if t.pacer.step == 0 || t.file.Finished() {
+		return nil
+	}
+	for _, span := range t.state {
+		saved := t.file.State[span.Name]
+		if len(saved) != span.Len {
+			return fmt.Errorf("the checkpoint's %q has %d numbers, not %d", span.Name, len(saved), span.Len)
+		}
+		if err := t.machine.Write(span.At, saved); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeSteps makes at most the given number of steps, and stops short of anything the host must do.
+func (t *trainer) makeSteps(steps int) error {
+	began, step := time.Now(), t.pacer.step
+	origin, pace := t.line()
+	if err := t.clock.set(t.machine, step, origin, pace); err != nil {
+		return err
+	}
+	due := func(interval int) bool {
+		steps = min(steps, interval-step%interval)
+		return step%interval == 0
+	}
+	if interval := t.recipe.basisInterval(step); t.recipe.Optimizer.SOAP && due(interval) {
+		if err := t.optimizer.Refresh(t.machine, interval); err != nil {
+			return err
+		}
+	}
+	if t.labels != nil && due(t.recipe.labelInterval()) {
+		if err := t.machine.Run(t.relabel, 1); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(t.machine.Run(t.plan.step, steps), wait(t.machine)); err != nil {
+		return err
+	}
+	t.advance(steps, origin, pace, time.Since(began))
+	return nil
+}
+
+// NamedLoss is the mean of one loss over a batch.
+type NamedLoss struct {
+	Name  string
+	Value float64
+}
+
+// losses returns the latest batch's, leaving out samples that gave no number.
+func (t *trainer) losses() ([]NamedLoss, error) {
+	var losses []NamedLoss
+	for _, term := range t.terms {
+		for i, loss := range term.losses {
+			penalties, err := kernels.Fetch(t.machine, term.penalties.Slice(i, i+1).At, term.rows)
+			if err != nil {
+				return nil, err
+			}
+			var sum, count float64
+			for _, penalty := range penalties {
+				if math.Abs(float64(penalty)) < huge {
+					sum, count = sum+float64(penalty), count+1
+				}
+			}
+			// A small batch may lie wholly in a margin where the problem is not defined.
+			if count == 0 && term.rows >= 64 {
+				return nil, fmt.Errorf("%w by step %d: the %s loss is not finite at any sample", ErrDiverged, t.pacer.step, loss.name)
+			}
+			losses = append(losses, NamedLoss{loss.name, sum / max(count, 1)})
+		}
+	}
+	return losses, nil
+}
+
+// fetch reads memory that must be finite.
+func (t *trainer) fetch(span kernels.Span) ([]float32, error) {
+	numbers, err := kernels.Fetch(t.machine, span.At, span.Len)
+	if err == nil && !modelfile.Finite(numbers) {
+		err = fmt.Errorf("%w by step %d: gradients overflowed, and %s is not finite; look for terms of the problem "+
+			"that are huge near the edge of the domain", ErrDiverged, t.pacer.step, span.Name)
+	}
+	return numbers, err
+}
+
+// snapshot returns the model as it stands, with all that is needed to go on unless it is finished.
+func (t *trainer) snapshot(finished bool, elapsed time.Duration) (*modelfile.File, error) {
+	file := *t.file
+	recipe, err := json.Marshal(t.recipe)
+	if err != nil {
+		return nil, err
+	}
+	run := modelfile.Run{Recipe: recipe, Steps: t.pacer.step, Progress: 1}
+	file.Covered, file.State = t.covered(t.share), nil
+	if file.Network.Weights, err = t.fetch(kernels.Span{Name: "a weight", At: t.weights, Len: t.net.Len()}); err != nil {
+		return nil, err
+	}
+	if !finished {
+		run.Progress, run.Elapsed, file.State = min(t.share, math.Nextafter(1, 0)), elapsed, map[string][]float32{}
+		for _, span := range t.state {
+			if file.State[span.Name], err = t.fetch(span); err != nil {
+				return nil, err
+			}
+		}
+	}
+	file.Runs = append(slices.Clone(file.Runs[:len(file.Runs)-1]), run)
+	return &file, nil
+}
+
+// TimeStep returns the median time of a step, with its share of rollouts and eigenbases.
+func (run *Run) TimeStep(device kernels.Device) (step time.Duration, err error) {
+	run.Recipe.Steps, run.Recipe.Pretraining = kernels.MaxCount, 0
+	t, err := run.load(device)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, t.machine.Close()) }()
+	round := 1
+	if t.labels != nil {
+		round = max(t.recipe.labelInterval(), t.recipe.basisInterval(0))
+	}
+	var times []float64
+	for began := time.Now(); len(times) < 6 || time.Since(began) < time.Second; {
+		start := time.Now()
+		for end := t.pacer.step + round; t.pacer.step < end; {
+			if err := t.makeSteps(end - t.pacer.step); err != nil {
+				return 0, err
+			}
+		}
+		times = append(times, float64(time.Since(start))/float64(round))
+	}
+	return time.Duration(quantile(times[1:], 0.5)), nil
+}

@@ -1,0 +1,79 @@
+package reach
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+)
+
+func tuningRecipe(start *modelfile.File, o Options) Recipe {
+	net := start.Network
+	r, s := defaultRecipe(net.Width), size{net.Width, net.Depth, ladder[fastRung].batch, 4000}
+	r.Rate, r.Decay = r.Rate*0.2, 1
+	switch o.Preset {
+	case Accurate:
+		s.batch, s.steps = ladder[accurateRung].batch, ladder[accurateRung].steps
+	case Paper:
+		var paper size
+		r, paper = paperRecipe()
+		r.Sup, s.batch, s.steps = true, paper.batch, 1000
+	}
+	r.Tune, r.Start, r.Scales = true, fingerprint(net.Weights), measure(start.System)
+	r.Pretraining, r.Curriculum = 0, 0
+	return o.apply(r, s)
+}
+
+func fingerprint(weights []float32) string {
+	h := sha256.New()
+	_ = binary.Write(h, binary.LittleEndian, weights) // a hash cannot fail
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}
+
+// Tuning compares a model before and after tuning.
+type Tuning struct {
+	Before, After Errors
+	Changed       bool // false if the model stays as it was
+}
+
+// Errors are a model's, against fresh rollouts.
+type Errors struct{ Worst, MSE float64 }
+
+// judgingFactor is how many more starts a worst error needs than a verdict does.
+const judgingFactor = 4
+
+// judge rolls both models out from the same starts.
+func (e *examiner) judge(run *Run, tuned *modelfile.File, passes int, seed uint64) (*Tuning, error) {
+	before, err := e.examine(run.untuned, passes, seed, tuningStream)
+	if err != nil {
+		return nil, err
+	}
+	after, err := e.examine(tuned.Network.Weights, passes, seed, tuningStream)
+	if err != nil {
+		return nil, err
+	}
+	t, sign := new(Tuning), e.system.Kind.Sign()
+	for i := range before {
+		// Without an opponent the better of two rollouts is the nearer to the true value.
+		truth := sign * max(sign*before[i].Cost, sign*after[i].Cost)
+		if len(e.system.Disturbances) > 0 {
+			truth = (before[i].Cost + after[i].Cost) / 2
+		}
+		if !math.IsNaN(truth - truth) {
+			t.Before.add(before[i].Value-truth, len(before))
+			t.After.add(after[i].Value-truth, len(before))
+		}
+	}
+	t.Changed = run.Recipe.Paper || t.After.Worst < t.Before.Worst && t.After.MSE <= t.Before.MSE
+	return t, nil
+}
+
+func (e *Errors) add(difference float64, samples int) {
+	size := math.Abs(difference)
+	if !(size < huge) {
+		size = huge
+	}
+	e.Worst, e.MSE = max(e.Worst, size), e.MSE+size*size/float64(samples)
+}
