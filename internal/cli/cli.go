@@ -43,7 +43,8 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.trainCommand(), a.tuneCommand(),
+		problemsCommand(), checkCommand(), a.trainCommand(), a.tuneCommand(),
+		evalCommand(), a.simulateCommand(), scoreCommand(),
 		a.benchCommand(), a.selftestCommand(), a.childCommand(),
 	)
 	root.SetArgs(args)
