@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hjlearn/hjlearn/internal/atomicfile"
+	"github.com/hjlearn/hjlearn/internal/job"
 	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/internal/table"
 	"github.com/hjlearn/hjlearn/kernels"
@@ -90,7 +91,7 @@ func (s *simulation) runKeepingPaths(reader *table.Reader, path string) error {
 	ctx, stop := signal.NotifyContext(s.cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second one ends a wait for input
-	return atomicfile.Write(path, func(w io.Writer) error {
+	err := atomicfile.Write(path, func(w io.Writer) error {
 		s.paths = w
 		columns := slices.Concat([]string{table.TimeColumn}, s.model.layout().States, s.model.Controls(), s.model.Disturbances())
 		var header table.Text
@@ -102,6 +103,10 @@ func (s *simulation) runKeepingPaths(reader *table.Reader, path string) error {
 		}
 		return s.run(ctx, reader)
 	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w; %s was not written", job.ErrInterrupted, path)
+	}
+	return err
 }
 
 func (s *simulation) run(ctx context.Context, reader *table.Reader) (err error) {
@@ -135,7 +140,7 @@ func (s *simulation) run(ctx context.Context, reader *table.Reader) (err error) 
 		notef(s.cmd, "Note: %d of %d rows have a cost of NaN, which counts as a failure: t is negative, the start is far outside the domain, "+
 			"or the path came to where the dynamics or the sets are not a number.", s.undefined, s.rows)
 	}
-	return context.Cause(ctx)
+	return ctx.Err()
 }
 
 func (s *simulation) count(cost float64, inDomain bool) {
@@ -168,8 +173,8 @@ func (s *simulation) simulate(ctx context.Context, chunk *table.Chunk) (outcomes
 	var text table.Text
 	states := len(s.model.States())
 	return s.simulator.Run(chunk.Times, chunk.States, func(row int, path reach.Path) error {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		text.Reset()
 		for _, point := range path {

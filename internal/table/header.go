@@ -85,7 +85,8 @@ func (r *Reader) findHeader() error {
 		} else if err != nil {
 			return r.errorAt(r.lines.number, err)
 		}
-		text, comment := strings.CutPrefix(strings.TrimLeft(string(r.lines.last), " "), "#")
+		line := string(r.lines.last)
+		text, commented := strings.CutPrefix(strings.TrimLeft(line, " "), "#")
 		if strings.Trim(text, separators+"\n") == "" {
 			continue
 		}
@@ -93,7 +94,10 @@ func (r *Reader) findHeader() error {
 		if len(h.names) > maxColumns {
 			return r.errorAt(h.line, fmt.Errorf("there are more than %d columns; keep those that are needed", maxColumns))
 		}
-		if found() && len(h.missing) > 0 && (!comment || nearest.mayStartWithText(r.layout.States)) {
+		if commented && len(h.names) > 0 && h.names[0] == "" { // a column of row numbers
+			h.names[0] = "#"
+		}
+		if found() && len(h.missing) > 0 && !nearest.isComment(splitLine(line, nearest.separator), r.layout.States) {
 			r.lines.unread = r.lines.last
 			break
 		}
@@ -111,9 +115,19 @@ func (r *Reader) findHeader() error {
 	return nil
 }
 
-// mayStartWithText reports whether a row can begin with a label, such as #1, that looks like a comment.
-func (h header) mayStartWithText(states []string) bool {
-	return !hasName(states, h.names[0]) && !strings.EqualFold(h.names[0], TimeColumn)
+// isComment reports whether a line below the header is a comment or a Markdown fence. A row
+// can start with # too: with a label such as #1, or with a spreadsheet's #N/A, which must not be lost.
+func (h *header) isComment(cells, states []string) bool {
+	if len(cells) == 0 || strings.HasPrefix(cells[0], "```") {
+		return true
+	}
+	rest, marked := strings.CutPrefix(cells[0], "#")
+	if !marked || len(cells) < len(h.names) {
+		return marked
+	}
+	_, _, rowTakenOut := parseNumber(rest)
+	startsWithNumber := hasName(states, h.names[0]) || strings.EqualFold(h.names[0], TimeColumn)
+	return startsWithNumber && (rowTakenOut || rest == "" || rest[0] == ' ')
 }
 
 func (r *Reader) errorMissing(missing []string) error {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"iter"
 	"slices"
-	"strings"
 )
 
 // The names of the columns that are not states.
@@ -146,12 +145,8 @@ func (r *Reader) readCells() ([]string, error) {
 
 // isRow is false for an empty row, a comment, and the header again where two files were joined.
 func (r *Reader) isRow(cells []string) bool {
-	names := r.header.names
-	if len(cells) > 0 && strings.HasPrefix(cells[0], "#") {
-		return r.header.mayStartWithText(r.layout.States) && len(cells) >= len(names)
-	}
-	cells = cells[:filled(cells)]
-	return len(cells) > 0 && !slices.Equal(cells, names)
+	n := filled(cells)
+	return n > 0 && !slices.Equal(cells[:n], r.header.names) && !r.header.isComment(cells, r.layout.States)
 }
 
 func (r *Reader) addRow(c *Chunk, cells []string) error {

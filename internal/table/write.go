@@ -23,6 +23,9 @@ func (t *Text) EndRow() { t.bytes[len(t.bytes)-1] = '\n' }
 // Floats adds numbers with the fewest digits that identify them in single precision.
 func (t *Text) Floats(numbers ...float64) {
 	for _, number := range numbers {
+		if number == 0 {
+			number = 0 // and not -0
+		}
 		t.bytes = append(strconv.AppendFloat(t.bytes, number, 'g', -1, 32), ',')
 	}
 }
