@@ -57,7 +57,7 @@ type Forward struct {
 // Backward follows the Batch's only Forward and adds to Gradient, laid out like the weights,
 // the derivative in the weights of Σ over rows of (Alpha·output + Q·slope): sweeps 3 and 4.
 // Q may be zero, and must be if the Forward has no Slope. A Batch has at most one Backward,
-// and none inside a Loop.
+// and none inside a Loop; no stage between the two writes the Features.
 type Backward struct {
 	Gradient Addr
 	Alpha    Addr

@@ -210,6 +210,15 @@ func (t *tracer) lower() (err error) {
 	if t.obstacle != nil {
 		s.Obstacle = graph.Lower(game.States, []*graph.Expr{t.obstacle})
 	}
+	var bounds []*graph.Expr
+	for _, input := range t.inputs() {
+		if set := input.set; set.Radius != nil {
+			bounds = append(bounds, set.Radius.Neg(), set.Radius)
+		} else {
+			bounds = append(bounds, set.Lo, set.Hi)
+		}
+	}
+	s.Bounds = graph.Lower(game.States, bounds)
 	s.Policy, err = game.Policy()
 	if tooLarge, ok := errors.AsType[*hamiltonian.TooLargeError](err); ok {
 		names := namesOf(slices.DeleteFunc(t.inputs(), func(v *variable) bool { return !slices.Contains(tooLarge.Inputs, v.expr) }))

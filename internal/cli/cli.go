@@ -55,17 +55,20 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	if err == nil {
 		return 0
 	}
-	if !errors.Is(err, errReported) {
-		_, _ = fmt.Fprintln(stderr, "hjlearn:", err)
+	if status, ok := errors.AsType[reported](err); ok {
+		return int(status)
 	}
+	_, _ = fmt.Fprintln(stderr, "hjlearn:", err)
 	if errors.Is(err, job.ErrInterrupted) {
 		return interrupted
 	}
 	return failed
 }
 
-// errReported is a failure that has been explained already.
-var errReported = errors.New("failed")
+// reported is the exit status of a failure that has been explained already.
+type reported int
+
+func (r reported) Error() string { return fmt.Sprint("exit status ", int(r)) }
 
 // takes checks that a command has one argument for each of the names.
 func takes(names ...string) cobra.PositionalArgs {

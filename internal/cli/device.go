@@ -25,8 +25,8 @@ func (a App) onDevice(cmd *cobra.Command, name string, local func(kernels.Device
 		child := exec.Command(binary, a.args...)
 		child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 		err := child.Run()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == failed {
-			return errReported
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+			return reported(exit.ExitCode())
 		}
 		return err
 	})

@@ -42,11 +42,8 @@ func (o *Optimizer) Start(m kernels.Machine) error {
 
 // Refresh installs the eigenbases that the previous call asked for, and starts on the next ones,
 // which the host computes while training goes on. As they take effect at a fixed step, results
-// do not depend on timing. steps is the number of updates until the next call.
-func (o *Optimizer) Refresh(m kernels.Machine, steps int) error {
-	if !o.method.SOAP {
-		return nil
-	}
+// do not depend on timing. Call it every Interval steps.
+func (o *Optimizer) Refresh(m kernels.Machine) error {
 	inverses := make([][]float32, len(o.bases))
 	for _, b := range o.bases {
 		if b.next == nil { // the run has just started or resumed
@@ -66,7 +63,7 @@ func (o *Optimizer) Refresh(m kernels.Machine, steps int) error {
 	if err := m.Run(o.rebase, 1); err != nil {
 		return err
 	}
-	decay := float32(math.Pow(o.method.Beta2, float64(steps)))
+	decay := float32(math.Pow(o.method.Beta2, float64(o.method.Interval)))
 	for i, b := range o.bases {
 		gram, err := kernels.Fetch(m, b.gram.At, b.gram.Len())
 		if err != nil {

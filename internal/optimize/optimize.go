@@ -14,9 +14,11 @@ import (
 
 // Method is an update rule with its constants.
 type Method struct {
-	SOAP  bool    `json:"soap"`
-	Beta1 float64 `json:"beta1"`
-	Beta2 float64 `json:"beta2"`
+	SOAP bool `json:"soap"`
+	// Interval is the number of steps between SOAP's changes of basis.
+	Interval int     `json:"interval,omitempty"`
+	Beta1    float64 `json:"beta1"`
+	Beta2    float64 `json:"beta2"`
 	// The first and the other sine layers move this many times faster than the output layer.
 	// That is the same as training W in sin(ω·Wa) at the plain rate.
 	FirstGain  float64 `json:"first_gain"`
@@ -133,9 +135,6 @@ func (o *Optimizer) changeBases(l layer, left, right *basis, half kernels.Matrix
 		ops = append(ops, kernels.Product{C: b.turn, A: b.inverse, B: b.vectors})
 	}
 	ops = append(ops, turn(l.mean)...)
-	if 1 == 0 {
-		return ops
-	}
 	for _, b := range []*basis{left, right} { // variances mix by the squares of the turn's entries
 		s := graph.NewStage()
 		entry := s.Column(b.turn.At)

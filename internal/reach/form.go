@@ -15,22 +15,16 @@ import (
 func newNetwork(s *system.System, r Recipe) modelfile.Network {
 	g := graph.New()
 	t, x, output := g.Var(), g.Vars(len(s.States)), g.Var()
-	clock, value := exactForm(s, r.Scales, t, x, output)
+	form := exactForm
 	if r.Paper {
-		clock, value = paperForm(s, r.Scales, t, output)
+		form = paperForm
 	}
-	features := []expr{clock}
+	features, value := form(s, r.Scales, t, x, output)
 	for i, state := range s.States {
 		if state.Periodic {
 			features = append(features, x[i].Sin().Scale(0.5), x[i].Cos().Scale(0.5))
 		} else {
-			z := x[i].Shift(-state.Centre()).Scale(1 / state.Radius())
-			if k := float64(0); k > 0 {
-				inner := z.Clamp(-1.2, 1.2)
-				excess := z.Sub(inner)
-				z = inner.Add(excess.Div(excess.Abs().Scale(1 / k).Shift(1)))
-			}
-			features = append(features, z)
+			features = append(features, x[i].Shift(-state.Centre()).Scale(1/state.Radius()))
 		}
 	}
 	arguments := append([]expr{t}, x...)
@@ -44,23 +38,28 @@ func newNetwork(s *system.System, r Recipe) modelfile.Network {
 	return net
 }
 
-// exactForm is V = c·sinh(asinh(V₀/c) + s·output), for a share s of the horizon, and c = Linear.
-// So V is V₀ at t = 0, and the network adds to small values but multiplies large ones.
-func exactForm(s *system.System, scales Scales, t expr, x []expr, output expr) (clock, value expr) {
+// exactForm is V = c·sinh(asinh(V₀/c) + share·gain·output), where c = Linear and the share runs
+// from 0 to 1 over the horizon. So V is V₀ at t = 0, and the network adds to small values but
+// multiplies large ones. Besides the state it sees the share, and V₀, whose kinks it must cancel.
+func exactForm(s *system.System, scales Scales, t expr, x []expr, output expr) (features []expr, value expr) {
 	g, c := t.Graph(), scales.Linear
-	// The clock slows down, since values change most in the first few time scales.
-	settle := 1000 * scales.Time
+	settle := 3 * scales.Time // values change most in the first few time scales
 	share := t.Scale((s.Horizon + settle) / s.Horizon).Div(t.Shift(settle))
 	initial := setsAt(s, x).initial()
-	grow := share.Mul(output).Scale(min(scales.Value/c, 2)*1).Clamp(-40, 40).Exp()
+	sinh := initial.Scale(1 / c)
+	cosh := g.Norm(sinh, g.Const(1))
+	grow := share.Mul(output).Scale(min(scales.Value/c, 2)).Clamp(-40, 40).Exp()
 	shrink := g.Const(1).Div(grow)
-	root := g.Norm(initial.Scale(1/c), g.Const(1)).Scale(c)
-	return share.Scale(2).Shift(-1), initial.Mul(grow.Add(shrink)).Add(root.Mul(grow.Sub(shrink))).Scale(0.5)
+	value = initial.Mul(grow.Add(shrink)).Add(cosh.Scale(c).Mul(grow.Sub(shrink))).Scale(0.5)
+
+	asinh := sinh.Abs().Add(cosh).Log()
+	asinh = graph.Where(sinh.Less(g.Const(0)), asinh.Neg(), asinh).Clamp(-40, 40) // a NaN would spread to every weight
+	return []expr{share.Scale(2).Shift(-1), asinh.Scale(1 / math.Asinh(scales.Value/c))}, value
 }
 
 // paperForm is DeepReach's: the network alone, with an output of 0.02 for a typical value.
-func paperForm(s *system.System, scales Scales, t, output expr) (clock, value expr) {
-	return t.Scale(1 / s.Horizon), output.Scale(scales.Value * 2 / 3 / 0.02).Shift(scales.Mean)
+func paperForm(s *system.System, scales Scales, t expr, _ []expr, output expr) (features []expr, value expr) {
+	return []expr{t.Scale(1 / s.Horizon)}, output.Scale(scales.Value * 2 / 3 / 0.02).Shift(scales.Mean)
 }
 
 // readout returns what users see: the clamped value, its gradient and the best inputs.
@@ -72,7 +71,7 @@ func readout(p *point) []expr {
 	_, raw := p.derivatives(p.value)
 	steer := make([]expr, len(raw))
 	for i := range steer {
-		steer[i] = gradient[i].Add(raw[i].Sub(gradient[i]).Scale(1))
+		steer[i] = gradient[i].Add(raw[i].Sub(gradient[i]).Scale(1e-3))
 	}
 	return slices.Concat([]expr{value}, gradient, value.Graph().Call(p.system.Policy, p.x, steer))
 }

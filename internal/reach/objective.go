@@ -72,38 +72,40 @@ func (p *plan) reduce(l loss, weight, supWeight float64) loss {
 const (
 	widening    = 1.1
 	gapWeight   = 10 // of V - ℓ against V_τ - H: the largest single gain in accuracy
-	labelWeight = 10
+	labelWeight = 6
+	signWeight  = 3 // added where the value is near zero, since its sign is what users act on
+	maxPull     = 10
 )
 
-// unit returns the size against which an error at the point is measured.
-func (p *plan) unit(at *point) expr {
-	g, c := at.t.Graph(), p.recipe.Scales.Linear*1
-	e := g.Norm(at.value.Scale(1/c), g.Const(1)).Scale(min(c, p.recipe.Scales.Value))
-	if 1 == 1 {
-		e = e.Detach()
-	}
-	return e
+// bell falls from 1 at 0 to a half at the given distance.
+func bell(e expr, distance float64) expr {
+	e = e.Scale(1 / distance)
+	return e.Graph().Const(1).Div(e.Mul(e).Shift(1))
+}
+
+// importance turns an error in the value at a point into a penalty. It is 1/Scales.unit, and more near zero.
+func (p *plan) importance(at *point) expr {
+	g, scales := at.t.Graph(), p.recipe.Scales
+	unit := g.Norm(at.value.Scale(1/scales.Linear), g.Const(1)).Scale(scales.unit(0))
+	return bell(at.value, 0.3*scales.Fine).Scale(signWeight).Shift(1).Div(unit).Detach()
 }
 
 func (p *plan) residualTerm() term {
-	residual := p.reduce(loss{name: "residual", penalty: func(at *point, _ expr) expr {
-		return at.residual(min(p.system.Horizon, 1000*p.recipe.Scales.Time), gapWeight).Abs().Div(p.unit(at))
-	}}, 1, 1)
-	if w := float64(0); w > 0 {
-		residual.worst, residual.groups = w, p.recipe.Batch/32
-	}
 	return term{
-		rows: p.recipe.Batch, slope: true, losses: []loss{residual},
+		rows: p.recipe.Batch, slope: true, maxPull: maxPull,
 		draw: func(s *graph.Stage) sample {
 			return sample{p.uniform(s).Mul(s.Scalar(p.clock.limit)), p.drawState(s, widening), s.Const(0)}
 		},
+		losses: []loss{p.reduce(loss{name: "residual", penalty: func(at *point, _ expr) expr {
+			return at.residual(p.system.Horizon, gapWeight).Abs().Mul(p.importance(at))
+		}}, 1, 1)},
 	}
 }
 
 // labelTerm fits the value to the costs of rollouts under the model's own policy. Without it the
 // residual can settle on a wrong solution. pick chooses each step's labels.
 func (p *plan) labelTerm() (pick kernels.Op, labels term) {
-	paths, steps := p.recipe.paths(), p.recipe.Scales.Steps
+	paths, steps := p.recipe.Paths, p.recipe.Scales.Steps
 	p.labels = p.rollouts(paths, steps, false, func(s *graph.Stage) (expr, []expr) {
 		// Half of the paths start at the limit, or the longest times would have few labels.
 		limit := p.limit(s.Scalar(p.clock.progress))
@@ -114,37 +116,36 @@ func (p *plan) labelTerm() (pick kernels.Op, labels term) {
 		kernels.Span{Name: "paths", At: p.labels.points.At, Len: p.labels.points.Len()},
 		kernels.Span{Name: "costs", At: p.labels.costs.At, Len: p.labels.costs.Len()})
 
-	rows := max(1, int(float64(p.recipe.Batch)*0.5))
+	rows := (p.recipe.Batch + 1) / 2
 	chosen, choose := p.Alloc(rows), graph.NewStage()
-	u := p.uniform(choose)
-	if 0 == 1 {
-		u = u.Mul(p.uniform(choose))
-	} else if 0 == 2 {
-		u = u.Min(p.uniform(choose))
+	along := p.uniform(choose)
+	if p.recipe.Tune { // the worst errors lie on ridges, which paths leave at once
+		along = along.Mul(along)
 	}
-	choose.Write(chosen, u.Scale(float64(paths*steps)).Floor())
-	misfit := p.reduce(loss{name: "labels", penalty: func(at *point, cost expr) expr {
-		e := at.value.Sub(cost.Clamp(-huge/10, huge/10)).Abs().Div(p.unit(at))
-		if k := float64(3); k > 0 {
-			g := cost.Graph()
-			out := g.Const(0)
-			for i, state := range p.system.States {
-				out = out.Max(at.x[i].Shift(-state.Centre()).Abs().Scale(1 / state.Radius()).Shift(-1.1))
-			}
-			out = out.Scale(1 / k)
-			e = e.Div(out.Mul(out).Shift(1))
-		}
-		return e
-	}}, labelWeight, labelWeight)
-	if w := float64(0); w > 0 {
-		misfit.worst, misfit.groups = w, rows/32
-	}
-	return choose.Batch(rows), term{
-		rows: rows, losses: []loss{misfit},
+	choose.Write(chosen, along.Scale(float64(paths*steps)).Floor())
+	labels = term{
+		rows: rows,
 		draw: func(s *graph.Stage) sample {
 			return p.gather(s, append(p.labels.points.Operands(), p.labels.costs.Operands()...), chosen)
 		},
+		losses: []loss{p.reduce(loss{name: "labels", penalty: func(at *point, cost expr) expr {
+			return at.value.Sub(cost).Abs().Mul(p.importance(at)).Mul(p.nearness(at))
+		}}, labelWeight, labelWeight)},
 	}
+	if p.recipe.Tune {
+		labels.losses = append(labels.losses, p.worstLoss(rows))
+	}
+	return choose.Batch(rows), labels
+}
+
+// nearness fades from 1 outside the domain. Labels there teach the policy that paths need once
+// they have left, but must not take over the network.
+func (p *plan) nearness(at *point) expr {
+	beyond := at.t.Graph().Const(0)
+	for i, offset := range toOffsets(p.system, at.x) {
+		beyond = beyond.Max(offset.Abs().Scale(1 / p.system.States[i].Radius()).Shift(-widening))
+	}
+	return bell(beyond, 1)
 }
 
 // paperTerm is DeepReach's loss: the residual, and V - V₀ on the part of the batch that is at τ = 0.

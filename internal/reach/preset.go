@@ -39,21 +39,25 @@ type Options struct {
 	Budget                     time.Duration
 }
 
-// size is a network, a batch, and the number of steps at which they are the best use of the time.
+// size is a network, a batch and a number of steps.
 type size struct{ width, depth, batch, steps int }
 
-// ladder lists sizes by rising cost.
-var ladder = []size{
-	{32, 3, 256, 1000},
-	{64, 3, 512, 2000},
-	{64, 3, 1024, 6000},
-	{96, 4, 1024, 12000},
-	{128, 4, 2048, 16000},
-	{128, 4, 8192, 20000},
-	{256, 4, 8192, 30000},
-}
+var (
+	fastSize     = size{64, 4, 512, 5500}
+	accurateSize = size{96, 5, 1024, 15000}
+)
 
-const fastRung, accurateRung = 2, 4
+// ladder lists sizes by rising cost, each with the fewest steps that make it worth choosing.
+// Depth and steps buy more accuracy than width and batch do.
+var ladder = []size{
+	{32, 4, 256, 0},
+	{64, 4, 512, 2500},
+	{64, 5, 1024, 8000},
+	{96, 5, 1024, 12000},
+	{128, 5, 2048, 15000},
+	{128, 5, 8192, 20000},
+	{256, 5, 8192, 30000},
+}
 
 // work counts the multiplications of the four sweeps.
 func (s size) work() float64 {
@@ -70,6 +74,7 @@ func (o Options) apply(r Recipe, s size) Recipe {
 		s.steps = 0
 	}
 	r.Width, r.Depth, r.Batch, r.Steps = cmp.Or(o.Width, s.width), cmp.Or(o.Depth, s.depth), cmp.Or(o.Batch, s.batch), cmp.Or(o.Steps, s.steps)
+	r.sizeLabels()
 	return r
 }
 
@@ -83,24 +88,24 @@ func paperRecipe() (Recipe, size) {
 
 func defaultRecipe(width int) Recipe {
 	return Recipe{
-		Rate: 0.384 / float64(max(width, 48)), WarmUp: 100, Decay: 0.6, Curriculum: 0.5,
-		Optimizer: optimize.Method{SOAP: true, Beta1: 0.95, Beta2: 0.99, FirstGain: 3, HiddenGain: 1},
+		Rate: 0.384 / float64(max(width, 48)), WarmUp: 100, Decay: 0.8, Curriculum: 0.5,
+		Optimizer: optimize.Method{SOAP: true, Interval: 50, Beta1: 0.9, Beta2: 0.99, FirstGain: 4, HiddenGain: 1},
 	}
 }
 
 func trainingRecipe(device kernels.Device, s *system.System, o Options) (Recipe, error) {
 	r, chosen := paperRecipe()
 	if o.Preset != Paper {
-		chosen = ladder[fastRung]
+		chosen = fastSize
 		if o.Preset == Accurate {
-			chosen = ladder[accurateRung]
+			chosen = accurateSize
 		}
 		if o.Budget > 0 {
 			speed, err := measureSpeed(device)
 			if err != nil {
 				return r, err
 			}
-			chosen = affordable(speed * o.Budget.Seconds())
+			chosen = affordable(sweepShare * speed * o.Budget.Seconds())
 		}
 		r = defaultRecipe(cmp.Or(o.Width, chosen.width))
 	}
@@ -108,7 +113,10 @@ func trainingRecipe(device kernels.Device, s *system.System, o Options) (Recipe,
 	return o.apply(r, chosen), nil
 }
 
-// affordable returns the largest size for which the work allows a fair share of its steps.
+// sweepShare is the part of a step that goes to the residual's sweeps.
+const sweepShare = 0.4
+
+// affordable returns the largest size for which the work allows enough steps.
 func affordable(work float64) size {
 	chosen := ladder[0]
 	for _, s := range ladder {

@@ -36,21 +36,20 @@ type Recipe struct {
 	Pretraining float64 `json:"pretraining"`
 	Curriculum  float64 `json:"curriculum"`
 
+	// Every LabelInterval steps, this many Paths are rolled out for labels.
+	Paths         int `json:"paths"`
+	LabelInterval int `json:"label_interval"`
+
 	Scales Scales `json:"scales"`
 }
 
-// paths returns the number of rollouts in a set of labels.
-func (r Recipe) paths() int {
-	return max(128, int(float64(r.Batch)*0.25*minSteps/float64(r.Scales.Steps))/128*128)
+// sizeLabels spends about one rollout step on labels for each sample trained on.
+func (r *Recipe) sizeLabels() {
+	const interval, fewest = 25, 128
+	wanted := min(interval*r.Batch, kernels.MaxCount/2)
+	r.Paths = max(fewest, wanted/r.Scales.Steps/fewest*fewest)
+	r.LabelInterval = interval * min(max(1, (r.Paths*r.Scales.Steps+wanted/2)/wanted), 8)
 }
-
-// labelInterval returns the number of steps between sets of labels.
-func (r Recipe) labelInterval() int {
-	base := 25
-	return base * min(8, max(1, int(0.5+float64(r.paths()*r.Scales.Steps)/(float64(r.Batch)*0.25*minSteps))))
-}
-
-func (r Recipe) basisInterval(step int) int { return 25 }
 
 // deviceSeed gives each of a model's runs other random numbers, even under one seed.
 func (r Recipe) deviceSeed(run int) uint64 { return kernels.RandomKey(r.Seed, uint32(run), 0) }

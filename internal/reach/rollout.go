@@ -1,6 +1,8 @@
 package reach
 
 import (
+	"slices"
+
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/kernels"
 )
@@ -80,7 +82,7 @@ func (l *learner) integrate(x, inputs []expr, h expr) (next []expr, lost expr) {
 	probe := g.Const(0) // a sum of magnitudes is NaN only if one of them is
 	move := func(from []expr, by expr) []expr {
 		offsets := toOffsets(l.system, x)
-		for i, rate := range g.Call(l.system.Dynamics, from, inputs) {
+		for i, rate := range g.Call(l.system.Dynamics, from, l.carry(inputs, x, from)) {
 			far := farRadii * l.system.States[i].Radius()
 			offsets[i] = offsets[i].Add(rate.Mul(by)).Clamp(-far, far)
 			probe = probe.Add(rate.Abs())
@@ -94,4 +96,19 @@ func (l *learner) integrate(x, inputs []expr, h expr) (next []expr, lost expr) {
 		probe = probe.Add(there.obstacle.Abs())
 	}
 	return next, graph.Where(probe.Equal(probe), g.Const(0), g.Const(1))
+}
+
+// carry moves inputs to another state, keeping each one's place between its bounds. An input that
+// stayed put while its bounds moved would leave its set, and make the rollout look too good.
+func (l *learner) carry(inputs, from, to []expr) []expr {
+	g := from[0].Graph()
+	before, after, carried := g.Call(l.system.Bounds, from), g.Call(l.system.Bounds, to), slices.Clone(inputs)
+	for i, input := range inputs {
+		lo, hi, newLo, newHi := before[2*i], before[2*i+1], after[2*i], after[2*i+1]
+		if lo != newLo || hi != newHi {
+			place := input.Sub(lo).Div(hi.Sub(lo)).Clamp(0, 1) // 0 for equal bounds
+			carried[i] = newLo.Add(place.Mul(newHi.Sub(newLo)))
+		}
+	}
+	return carried
 }

@@ -15,6 +15,9 @@ type Scales struct {
 	// Mean and Value are the mean of V₀ over the domain, and three standard deviations.
 	Mean  float64 `json:"mean"`
 	Value float64 `json:"value"`
+	// Fine is the typical size of V₀ on the side of zero where it is smaller. It is far below
+	// Value if a set is small or mixes units.
+	Fine float64 `json:"fine"`
 	// Linear is the size of value up to which errors count absolutely; beyond it they count relatively.
 	Linear float64 `json:"linear"`
 	// Time is how long the fastest state takes to move by half its range, under extreme inputs.
@@ -24,9 +27,10 @@ type Scales struct {
 }
 
 const (
-	probes   = 2048
-	minSteps = 50
-	maxSteps = 4000
+	probes       = 2048
+	stepsPerTime = 12
+	minSteps     = 100
+	maxSteps     = 4000
 )
 
 func measure(s *system.System) Scales {
@@ -62,27 +66,25 @@ func measure(s *system.System) Scales {
 	if scales.Value <= 1e-9*math.Abs(mean) { // the set hides between the probes
 		scales.Value = max(math.Abs(mean), 1e-9)
 	}
-	scales.Linear = linearRange(values, scales.Value)
-	steps := s.Horizon * max(12*speed, 2*quantile(stiffness, 0.99))
+	scales.Fine = min(scales.Value, typical(values, 1), typical(values, -1))
+	scales.Linear = min(3*scales.Value, 30*scales.Fine)
+	steps := s.Horizon * max(stepsPerTime*speed, 2*quantile(stiffness, 0.99))
 	scales.Steps = int(min(max(math.Ceil(steps), minSteps), maxSteps))
 	return scales
 }
 
-// linearRange is small where V₀ is small on either side of zero, as when a set mixes units.
-func linearRange(values []float64, spread float64) float64 {
-	linear := spread * 3
-	for _, sign := range []float64{1, -1} {
-		var side []float64
-		for _, value := range values {
-			if sign*value > 0 {
-				side = append(side, sign*value)
-			}
-		}
-		if len(side) >= 8 {
-			linear = min(linear, 10*quantile(side, 0.9))
+// typical returns the size of the larger values of one sign, or +Inf if there are too few to tell.
+func typical(values []float64, sign float64) float64 {
+	var sizes []float64
+	for _, value := range values {
+		if sign*value > 0 {
+			sizes = append(sizes, sign*value)
 		}
 	}
-	return linear
+	if len(sizes) < 8 {
+		return math.Inf(1)
+	}
+	return quantile(sizes, 0.9)
 }
 
 // spectralRadius estimates that of the dynamics' Jacobian, by power iteration on differences.

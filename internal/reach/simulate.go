@@ -31,7 +31,7 @@ type Outcome struct {
 type Path [][]float64
 
 // A simulation takes this many steps for each one of a training rollout.
-const simulationRefinement = 8
+const simulationRefinement = 4
 
 // NewSimulator returns a Simulator that is sized for about the given number of starts at a time.
 func NewSimulator(device kernels.Device, file *modelfile.File, starts int) (*Simulator, error) {

@@ -18,6 +18,9 @@ type term struct {
 	slope  bool // whether a loss needs the network's slope
 	draw   func(*graph.Stage) sample
 	losses []loss
+	// maxPull, unless 0, bounds the length of a sample's derivative of the mean losses in the
+	// network's output and slope, so that a few samples on a cliff cannot wreck the network.
+	maxPull float64
 }
 
 // loss is a penalty on one sample, and how it counts in the objective.
@@ -57,11 +60,11 @@ func (l *learner) record(tm term, gradient kernels.Addr) recordedTerm {
 	for i, loss := range tm.losses {
 		penalty := loss.penalty(p, note)
 		judge.WriteAll(r.penalties.Operands()[i:i+1], penalty)
-		total = total.Add(penalty.Scale(loss.mean * seedScale / float64(tm.rows)))
+		total = total.Add(penalty.Scale(loss.mean))
 	}
 	var backward []kernels.Stage
 	if !total.Is(0) {
-		backward = append(backward, l.seed(judge, p, total, forward, gradient))
+		backward = append(backward, l.seed(judge, tm, p, total, gradient))
 	}
 	r.ops = []kernels.Op{kernels.Batch{Rows: tm.rows, Stages: append([]kernels.Stage{draw.Map(), forward, judge.Map()}, backward...)}}
 
@@ -73,14 +76,25 @@ func (l *learner) record(tm term, gradient kernels.Addr) recordedTerm {
 	return r
 }
 
-// seed writes the derivatives of a sample's loss in the network's output and slope. A sample
-// outside the domain can make them infinite or NaN; it then counts for nothing.
-func (l *learner) seed(s *graph.Stage, p *point, total expr, forward kernels.Forward, gradient kernels.Addr) kernels.Backward {
-	table := l.Table(forward.Features.Rows, 1+len(p.slope))
-	seeds := graph.Grad(total, append([]expr{p.output}, p.slope...)...)
+// pull returns the derivatives of a sample's loss in the network's output and slope, and the
+// sample's weight.
+func (tm term) pull(p *point, total expr) (seeds []expr, weight expr) {
+	g := total.Graph()
+	seeds, weight = graph.Grad(total, append([]expr{p.output}, p.slope...)...), g.Const(seedScale/float64(tm.rows))
+	if tm.maxPull > 0 {
+		weight = weight.Div(g.Norm(seeds...).Scale(1 / tm.maxPull).Max(g.Const(1)))
+	}
+	return seeds, weight
+}
+
+// seed writes what the last two sweeps start from. A sample outside the domain can make that
+// infinite or NaN; it then counts for nothing.
+func (l *learner) seed(s *graph.Stage, tm term, p *point, total expr, gradient kernels.Addr) kernels.Backward {
+	table := l.Table(tm.rows, 1+len(p.slope))
+	seeds, weight := tm.pull(p, total)
 	usable := finite(append(seeds, total)...)
 	for i := range seeds {
-		seeds[i] = graph.Where(usable, seeds[i], s.Const(0))
+		seeds[i] = graph.Where(usable, seeds[i].Mul(weight), s.Const(0))
 	}
 	s.WriteAll(table.Operands(), seeds...)
 	backward := kernels.Backward{Gradient: gradient, Alpha: table.At}

@@ -74,12 +74,12 @@ func (t *trainer) makeSteps(steps int) error {
 		steps = min(steps, interval-step%interval)
 		return step%interval == 0
 	}
-	if interval := t.recipe.basisInterval(step); t.recipe.Optimizer.SOAP && due(interval) {
-		if err := t.optimizer.Refresh(t.machine, interval); err != nil {
+	if method := t.recipe.Optimizer; method.SOAP && due(method.Interval) {
+		if err := t.optimizer.Refresh(t.machine); err != nil {
 			return err
 		}
 	}
-	if t.labels != nil && due(t.recipe.labelInterval()) {
+	if t.labels != nil && due(t.recipe.LabelInterval) {
 		if err := t.machine.Run(t.relabel, 1); err != nil {
 			return err
 		}
@@ -166,7 +166,7 @@ func (run *Run) TimeStep(device kernels.Device) (step time.Duration, err error) 
 	defer func() { err = errors.Join(err, t.machine.Close()) }()
 	round := 1
 	if t.labels != nil {
-		round = max(t.recipe.labelInterval(), t.recipe.basisInterval(0))
+		round = max(t.recipe.LabelInterval, t.recipe.Optimizer.Interval)
 	}
 	var times []float64
 	for began := time.Now(); len(times) < 6 || time.Since(began) < time.Second; {

@@ -11,11 +11,11 @@ import (
 
 func tuningRecipe(start *modelfile.File, o Options) Recipe {
 	net := start.Network
-	r, s := defaultRecipe(net.Width), size{net.Width, net.Depth, ladder[fastRung].batch, 4000}
-	r.Rate, r.Decay = r.Rate*0.2, 1
+	r, s := defaultRecipe(net.Width), size{net.Width, net.Depth, 2048, 1500}
+	r.Rate, r.Decay = r.Rate/5, 1
 	switch o.Preset {
 	case Accurate:
-		s.batch, s.steps = ladder[accurateRung].batch, ladder[accurateRung].steps
+		s.batch, s.steps = 2*s.batch, 6*s.steps
 	case Paper:
 		var paper size
 		r, paper = paperRecipe()
@@ -24,6 +24,14 @@ func tuningRecipe(start *modelfile.File, o Options) Recipe {
 	r.Tune, r.Start, r.Scales = true, fingerprint(net.Weights), measure(start.System)
 	r.Pretraining, r.Curriculum = 0, 0
 	return o.apply(r, s)
+}
+
+// worstLoss is what tuning adds: the largest errors against rollouts, in the value's own units.
+// The largest residual would not do, as it sits on a kink that no smooth network can fit.
+func (p *plan) worstLoss(rows int) loss {
+	return loss{name: "error", worst: 3, groups: max(1, rows/64), penalty: func(at *point, cost expr) expr {
+		return at.value.Sub(cost).Abs().Mul(p.nearness(at)).Scale(1 / p.recipe.Scales.Value)
+	}}
 }
 
 func fingerprint(weights []float32) string {

@@ -32,7 +32,7 @@ const (
 )
 
 const (
-	verdictRefinement = 4
+	verdictRefinement = 2
 	verdictPass       = 512 // starts at a time
 	verdictStarts     = 4096
 )

@@ -73,6 +73,7 @@ type System struct {
 	Dynamics *program.Program `json:"dynamics"`           // (x, u, d) → x'
 	Target   *program.Program `json:"target"`             // x → ℓ, which is ≤ 0 in the failure set or target
 	Obstacle *program.Program `json:"obstacle,omitempty"` // x → a number ≤ 0 in the obstacle; nil if there is none
+	Bounds   *program.Program `json:"bounds"`             // x → the least and greatest value of each input in turn
 	Policy   *program.Program `json:"policy"`             // (x, p) → the (u, d) that attain the Hamiltonian
 }
 
@@ -171,6 +172,9 @@ func (s *System) Check() error {
 	}
 	if err := s.Obstacle.Check(n, 1); s.Obstacle != nil && err != nil {
 		return fmt.Errorf("obstacle: %w", err)
+	}
+	if err := s.Bounds.Check(n, 2*s.Inputs()); err != nil {
+		return fmt.Errorf("bounds: %w", err)
 	}
 	if err := s.Policy.Check(2*n, s.Inputs()); err != nil {
 		return fmt.Errorf("policy: %w", err)

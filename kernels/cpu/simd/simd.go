@@ -54,6 +54,9 @@ func (m Matrix) first(rows, columns int) *float32 {
 	if m.Data == nil {
 		return nil
 	}
+	if rows < 1 || columns < 1 {
+		panic("simd: an empty matrix")
+	}
 	_ = m.Data[(rows-1)*m.Stride+Pad(columns)-1]
 	return &m.Data[0]
 }
@@ -120,8 +123,8 @@ func (k *Kernels) Product(c, start Matrix, a View, b Matrix, rows, columns, dept
 
 // elementwise runs a kernel on matrices that all have x's stride.
 func elementwise(kernel elementKernel, x, y, a, b, c Matrix, rows, columns int) {
-	kernel(x.first(rows, columns), y.first(rows, columns), a.first(rows, columns),
-		b.first(rows, columns), c.first(rows, columns), rows, columns, x.Stride)
+	first := func(m Matrix) *float32 { return Matrix{m.Data, x.Stride}.first(rows, columns) }
+	kernel(first(x), first(y), first(a), first(b), first(c), rows, columns, x.Stride)
 }
 
 // SinCos sets sin and cos from z, to within 3e-7 for |z| up to 1e5. Here and below the matrices

@@ -1,0 +1,28 @@
+.PHONY: build test lint bench generate
+
+build:
+	go build -o bin/hjlearn ./cmd/hjlearn
+
+test:
+	go test ./...
+
+# The GPU code is linted too, so this needs the toolkit.
+lint: cuda-toolkit
+	test -z "$$(gofmt -l .)"
+	go mod tidy -diff
+	$(CUDA_ENV) go vet -tags gpu ./...
+	$(CUDA_ENV) golangci-lint run --build-tags gpu
+	GOARCH=arm64 go vet ./...
+	go -C tools vet ./...
+	cd tools && golangci-lint run
+
+bench: build
+	bin/hjlearn bench
+	go test -run '^$$' -bench . ./...
+
+# Rewrites the assembly and the protobuf code; needs buf.
+generate:
+	go generate ./...
+	cd proto && buf lint && buf generate
+
+include kernels/cuda/cuda.mk

@@ -1,0 +1,137 @@
+package reach
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/kernels"
+	"github.com/hjlearn/hjlearn/kernels/cpu"
+)
+
+var tiny = Options{Width: 16, Depth: 2, Batch: 128, Steps: 230}
+
+func encode(t *testing.T, f *modelfile.File) []byte {
+	t.Helper()
+	var b bytes.Buffer
+	if err := f.Write(&b); err != nil {
+		t.Fatal(err)
+	}
+	return b.Bytes()
+}
+
+// checkpointAt takes a run to a step, and returns the checkpoint as read back from its file.
+func checkpointAt(t *testing.T, run *Run, step int) *modelfile.File {
+	t.Helper()
+	tr := check(run.load(cpu.New()))(t)
+	defer func() { _ = tr.machine.Close() }()
+	for tr.pacer.step < step {
+		if err := tr.makeSteps(min(7, step-tr.pacer.step)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return check(modelfile.Read(bytes.NewReader(encode(t, check(tr.snapshot(false, time.Second))(t)))))(t)
+}
+
+func TestAResumedRunEndsBitForBitLikeAnUnbrokenOne(t *testing.T) {
+	s := builtin(t, "air3d")
+	for _, preset := range []Preset{Fast, Paper} {
+		o := tiny
+		o.Preset = preset
+		want := encode(t, trained(t, s, o).File)
+		run := check(NewTraining(nil, s, o))(t)
+		for _, step := range []int{0, 13, 100, 161} {
+			run = check(Resume(checkpointAt(t, run, step), &modelfile.File{System: s}, Options{}))(t)
+		}
+		oneCore := cpu.Device{Kernels: cpu.New().Kernels, Cores: 1}
+		got := check(run.Train(context.Background(), oneCore, time.Now(), unobserved))(t)
+		if !bytes.Equal(encode(t, got.File), want) || got.Earlier != time.Second {
+			t.Errorf("%s: the resumed run gives another file, or lost its time (%v)", preset, got.Earlier)
+		}
+		o.Seed = new(uint64(2))
+		if slices.Equal(trained(t, s, o).File.Network.Weights, got.File.Network.Weights) {
+			t.Errorf("%s: another seed gives the same weights", preset)
+		}
+	}
+}
+
+func TestResumeRefusesOtherSettings(t *testing.T) {
+	s := builtin(t, "air3d")
+	checkpoint := checkpointAt(t, check(NewTraining(nil, s, tiny))(t), 5)
+	for name, o := range map[string]Options{
+		"preset": {Preset: Paper}, "loss": {Loss: Sup}, "seed": {Seed: new(uint64(9))},
+		"width": {Width: 8}, "depth": {Depth: 5}, "batch": {Batch: 3},
+	} {
+		if _, err := Resume(checkpoint, &modelfile.File{System: s}, o); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("another %s: got %v", name, err)
+		}
+	}
+	if _, err := Resume(checkpoint, checkpoint, Options{}); err == nil {
+		t.Error("tuning resumed a checkpoint of training")
+	}
+	if got := finish(t, check(Resume(checkpoint, &modelfile.File{System: s}, Options{Steps: 40}))(t)); got.Steps != 40 {
+		t.Errorf("a new number of steps gave %d, want 40", got.Steps)
+	}
+}
+
+func TestAnEarlyCheckpointSaysHowFarItCovers(t *testing.T) {
+	f := checkpointAt(t, check(NewTraining(nil, builtin(t, "air3d"), tiny))(t), 23)
+	if f.Finished() || f.Covered <= 0 || f.Covered > 0.6 {
+		t.Errorf("a tenth of the way: finished %v, covered %v", f.Finished(), f.Covered)
+	}
+}
+
+func TestDivergenceStopsTheRunAndKeepsAGoodCheckpoint(t *testing.T) {
+	run := check(NewTraining(nil, builtin(t, "air3d"), tiny))(t)
+	run.Recipe.Rate = math.MaxFloat32 * 1e3
+	var kept *modelfile.File
+	observer := unobserved
+	observer.Checkpoint = func(f *modelfile.File) error { kept = f; return nil }
+	_, err := run.Train(context.Background(), cpu.New(), time.Now(), observer)
+	if !errors.Is(err, ErrDiverged) || kept == nil || !modelfile.Finite(kept.Network.Weights) {
+		t.Errorf("got %v with checkpoint %v", err, kept != nil)
+	}
+}
+
+func TestTooLargeANetworkIsRefusedBeforeItIsAllocated(t *testing.T) {
+	run := check(NewTraining(nil, builtin(t, "air3d"), Options{Width: modelfile.MaxWidth, Depth: modelfile.MaxDepth}))(t)
+	if _, err := run.Train(context.Background(), cpu.New(), time.Now(), unobserved); !errors.Is(err, kernels.ErrMemory) {
+		t.Errorf("got %v, want ErrMemory", err)
+	}
+}
+
+func TestASpentBudgetEndsTheScheduleAndTheVerdictSaysPoor(t *testing.T) {
+	o := tiny
+	o.Steps, o.Budget = 0, time.Nanosecond
+	if got := trained(t, builtin(t, "drone"), o); got.Steps != 1 || !got.File.Finished() || len(got.Verdict.Faults) == 0 {
+		t.Errorf("%d steps, finished %v, verdict %+v", got.Steps, got.File.Finished(), got.Verdict)
+	}
+}
+
+func TestThePacerSpreadsTheScheduleOverTheTimeLeft(t *testing.T) {
+	p := pacer{deadline: time.Now().Add(1000 * time.Hour), share: 0.25}
+	p.advance(10, 0.25, 0, 10*time.Hour)
+	origin, pace := p.line()
+	if left := p.left(); left != 999 || math.Abs(origin+10*pace-0.25) > 1e-12 || math.Abs(origin+1009*pace-1) > 1e-12 {
+		t.Errorf("%d steps left along %v + %v·step", left, origin, pace)
+	}
+}
+
+func TestPaperScheduleFollowsTheRecipe(t *testing.T) {
+	run := check(NewTraining(nil, builtin(t, "air3d"), Options{Preset: Paper}))(t)
+	if r := run.Recipe; r.Width != 512 || r.Depth != 4 || r.Batch != 65000 || r.Steps != 120000 || r.Optimizer.SOAP {
+		t.Errorf("recipe %+v", r)
+	}
+	p := newPlan(newLearner(run.File, 1), run.Recipe)
+	for step, want := range map[float64]float64{0: 0, 10000: 0, 65000: overshoot / 2, 120000: 1} {
+		if got := p.covered(step / 120000); math.Abs(got-want) > 1e-12 {
+			t.Errorf("step %v trains up to %v, want %v", step, got, want)
+		}
+	}
+}
