@@ -1,4 +1,4 @@
-.PHONY: build test lint bench generate
+.PHONY: build test lint bench generate test-gpu-commands
 
 build:
 	go build -o bin/hjlearn ./cmd/hjlearn
@@ -24,5 +24,9 @@ bench: build
 generate:
 	go generate ./...
 	cd proto && buf lint && buf generate
+
+# Trains through both binaries on the emulator, which stands in for a card.
+test-gpu-commands: build gpu emulator
+	$(EMULATOR_ENV) HJLEARN_BINARY=$(CURDIR)/bin/hjlearn go test -count 1 -run OnCUDA ./internal/cli
 
 include kernels/cuda/cuda.mk

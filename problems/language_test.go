@@ -72,7 +72,7 @@ dynamics({s: u + d for s in xs + [θ] + q})
 reach(xs[0], horizon = 3, obstacle = None, tube = True)
 `
 	got := *mustTrace(t, Source{filepath.Join("some", "my.car.star"), text}, params{"n": 2, "top": 9})
-	got.Dynamics, got.Target, got.Policy = nil, nil, nil
+	got.Dynamics, got.Bounds, got.Target, got.Policy = nil, nil, nil, nil
 	want := system.System{
 		Name: "my.car", Doc: "What it is.", Source: text, Params: []system.Param{{Name: "n", Value: 2}, {Name: "top", Value: 9}},
 		Kind: system.Reach, Horizon: 3, Controls: []string{"u"}, Disturbances: []string{"d"}, Spheres: [][]int{{3, 4}},

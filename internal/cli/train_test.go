@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,16 @@ func trainArgs(output string, more ...string) []string {
 // endless is a run that a signal is sure to find unfinished.
 const endless = "--steps=10000000"
 
+// soonAfter returns the flag that ends a checkpoint's run after 50 more steps.
+func soonAfter(t *testing.T, checkpoint string) string {
+	t.Helper()
+	file, err := modelfile.Load(checkpoint)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "--steps=" + strconv.Itoa(file.LastRun().Steps+50)
+}
+
 func TestCtrlCLeavesAUsableModelAndResumeGoesOn(t *testing.T) {
 	install(t, "hjlearn", "hjlearn-cuda")
 	for _, device := range []string{"cpu", "cuda"} {
@@ -94,9 +105,9 @@ func TestCtrlCLeavesAUsableModelAndResumeGoesOn(t *testing.T) {
 		run(t, "", "train", "air3d", "-o", path, "--resume").failsWith(t, "another problem")
 		run(t, "", "train", "dubins", "-o", path, "--resume", "--set", "radius=0.3").failsWith(t, "parameters")
 		run(t, "", "train", "dubins", "-o", path, "--resume", "--width", "8").failsWith(t, "another width")
-		resumed := run(t, "", "train", "dubins", "-o", path, "--resume", "--steps", "3000", "--json")
+		resumed := run(t, "", "train", "dubins", "-o", path, "--resume", soonAfter(t, path), "--json")
 		mentions(t, resumed.stderr, "from step")
-		if files, _ := os.ReadDir(filepath.Dir(path)); decode[jobReport](t, resumed).Steps < 3000 || len(files) != 1 {
+		if files, _ := os.ReadDir(filepath.Dir(path)); decode[jobReport](t, resumed).Steps <= 50 || len(files) != 1 {
 			t.Errorf("%s: resuming gave %s and left %v", device, resumed.stdout, files)
 		}
 	}
@@ -112,7 +123,7 @@ func TestAFinishedModelOutlivesAStoppedRun(t *testing.T) {
 			t.Errorf("%v changed the finished model", signal)
 		}
 		run(t, "x,y,theta\n0.5,0,0\n", "eval", path+".checkpoint", "-").succeeds(t)
-		run(t, "", trainArgs(path, "--resume", "--steps", "50")...).succeeds(t)
+		run(t, "", trainArgs(path, "--resume", soonAfter(t, path+".checkpoint"))...).succeeds(t)
 		if readFile(t, path) == before {
 			t.Errorf("after %v, resuming did not replace the model", signal)
 		}

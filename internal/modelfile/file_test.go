@@ -53,7 +53,7 @@ func TestEveryTruncationAndChangedByteIsRefusedOrHarmless(t *testing.T) {
 			t.Fatalf("cut at %d: %v", at, err)
 		}
 	}
-	for at := 0; at < len(content); at += 41 {
+	for at := 0; at < len(content); at += 13 + at/100 {
 		changed := slices.Clone(content)
 		changed[at] ^= 1
 		if got, err := Read(bytes.NewReader(changed)); err == nil && !reflect.DeepEqual(got.Network, want.Network) {

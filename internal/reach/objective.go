@@ -83,10 +83,10 @@ func bell(e expr, distance float64) expr {
 	return e.Graph().Const(1).Div(e.Mul(e).Shift(1))
 }
 
-// importance turns an error in the value at a point into a penalty. It is 1/Scales.unit, and more near zero.
+// importance turns an error in the value at a point into a penalty. It falls for large values, and rises near zero.
 func (p *plan) importance(at *point) expr {
 	g, scales := at.t.Graph(), p.recipe.Scales
-	unit := g.Norm(at.value.Scale(1/scales.Linear), g.Const(1)).Scale(scales.unit(0))
+	unit := g.Norm(at.value.Scale(1/scales.Linear), g.Const(1)).Scale(min(scales.Linear, scales.Value))
 	return bell(at.value, 0.3*scales.Fine).Scale(signWeight).Shift(1).Div(unit).Detach()
 }
 

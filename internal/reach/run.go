@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
@@ -63,8 +64,11 @@ func Resume(checkpoint, start *modelfile.File, o Options) (*Run, error) {
 		}
 	}
 	if o.Steps != 0 && o.Steps != r.Steps || o.Budget != 0 && o.Budget != r.Budget {
-		if checkpoint.Finished() {
+		switch last := checkpoint.LastRun(); {
+		case checkpoint.Finished():
 			return nil, errors.New("it has finished, and a finished run cannot be lengthened (`hjlearn tune` trains it further)")
+		case o.Steps != 0 && o.Steps <= last.Steps || o.Budget != 0 && o.Budget <= last.Elapsed:
+			return nil, fmt.Errorf("it has used %d steps and %v already, and the steps and the budget count them", last.Steps, last.Elapsed.Round(time.Millisecond))
 		}
 		r.Steps, r.Budget = o.Steps, o.Budget
 	}

@@ -27,7 +27,8 @@ type Scales struct {
 }
 
 const (
-	probes       = 2048
+	valueProbes  = 1 << 15
+	rateProbes   = 256
 	stepsPerTime = 12
 	minSteps     = 100
 	maxSteps     = 4000
@@ -38,14 +39,14 @@ func measure(s *system.System) Scales {
 	var values, stiffness []float64
 	speeds := make([][]float64, n)
 	x, p := make([]float64, n), make([]float64, n)
-	for probe := range probes {
+	for probe := range valueProbes {
 		s.Sample(x, random.Float64)
 		value := s.Target.Eval(x...)[0]
 		if s.Obstacle != nil {
 			value = max(value, -s.Obstacle.Eval(x...)[0])
 		}
 		values = append(values, value)
-		if probe >= probes/8 {
+		if probe >= rateProbes {
 			continue
 		}
 		for i, state := range s.States {
@@ -116,9 +117,4 @@ func spectralRadius(s *system.System, x, inputs []float64, random *rand.Rand) fl
 func quantile(samples []float64, share float64) float64 {
 	slices.Sort(samples)
 	return stat.Quantile(share, stat.Empirical, samples, nil)
-}
-
-// unit returns the size against which an error in a value is measured.
-func (s Scales) unit(value float64) float64 {
-	return min(s.Linear, s.Value) * math.Hypot(value/s.Linear, 1)
 }

@@ -66,7 +66,7 @@ func TestResumeRefusesOtherSettings(t *testing.T) {
 	checkpoint := checkpointAt(t, check(NewTraining(nil, s, tiny))(t), 5)
 	for name, o := range map[string]Options{
 		"preset": {Preset: Paper}, "loss": {Loss: Sup}, "seed": {Seed: new(uint64(9))},
-		"width": {Width: 8}, "depth": {Depth: 5}, "batch": {Batch: 3},
+		"width": {Width: 8}, "depth": {Depth: 5}, "batch": {Batch: 3}, "steps": {Steps: 5}, "budget": {Budget: time.Second},
 	} {
 		if _, err := Resume(checkpoint, &modelfile.File{System: s}, o); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("another %s: got %v", name, err)

@@ -67,7 +67,7 @@ func (e *examiner) examine(weights []float32, passes int, seed, stream uint64) (
 const (
 	tolerableFailures = 0.02 // of the starts called safe
 	tolerableMisses   = 0.02 // of all starts
-	tolerableError    = 0.05 // mean error, in the training loss's units
+	tolerableError    = 0.05 // mean error, against the range of V₀ or the value if that is larger
 )
 
 func (e *examiner) verdict(outcomes []Outcome) Verdict {
@@ -90,7 +90,10 @@ func (e *examiner) verdict(outcomes []Outcome) Verdict {
 		}
 		v.RMSError += gap * gap * share
 		v.WorstError = max(v.WorstError, gap)
-		misfit += share * gap / e.scales.unit(max(math.Abs(o.Value), math.Abs(o.Cost)))
+		// Where a path blows up, only the sign can be right.
+		if blownUp := math.Abs(o.Cost-e.scales.Mean) > 100*e.scales.Value; !blownUp {
+			misfit += share * gap / max(e.scales.Value, math.Abs(o.Value), math.Abs(o.Cost))
+		}
 	}
 	v.RMSError = math.Sqrt(v.RMSError)
 	if v.CalledSafe > 0 {
