@@ -45,7 +45,7 @@ func boundedRange(c call) (starlark.Value, error) {
 	numbers, err := starlark.Call(new(starlark.Thread), starlark.Universe["range"], c.args, c.kwargs)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%v; give it integers: // divides them, and a parameter is one if its default is", err)
+		return nil, fmt.Errorf("%w; give it integers: // divides them, and a parameter is one if its default is", err)
 	case starlark.Len(numbers) > maxRange:
 		return nil, fmt.Errorf("%v has more than %d numbers; make the loop shorter", numbers, maxRange)
 	}

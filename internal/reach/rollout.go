@@ -95,7 +95,7 @@ func (l *learner) integrate(x, inputs []expr, h expr) (next []expr, lost expr) {
 	if there.obstacle != nil {
 		probe = probe.Add(there.obstacle.Abs())
 	}
-	return next, graph.Where(probe.Equal(probe), g.Const(0), g.Const(1))
+	return next, graph.Where(g.Const(0).LessEqual(probe), g.Const(0), g.Const(1))
 }
 
 // carry moves inputs to another state, keeping each one's place between its bounds. An input that

@@ -48,11 +48,10 @@ func (w *Weights) set(i int, weights []float32) {
 
 // Sweeper takes blocks of samples through a network. It is not safe for concurrent use.
 type Sweeper struct {
-	kernels *simd.Kernels
-	layers  []activations
-	narrow  simd.Matrix // outputs or slopes
-	zeros   simd.Matrix
-	one     simd.View
+	layers []activations
+	narrow simd.Matrix // outputs or slopes
+	zeros  simd.Matrix
+	one    simd.View
 }
 
 // activations holds a row for each sample.
