@@ -129,6 +129,10 @@ func TestOffsetsCancelExactly(t *testing.T) {
 	if a.Shift(4e6).Neg().Scale(0.25).Div(g.Const(2)).Shift(5e5) != a.Neg().Scale(0.25).Div(g.Const(2)) {
 		t.Error("a large offset survived a change of units")
 	}
+	east, edge := a.Shift(4e6), g.Const(4e6+2)
+	if east.Less(edge) != a.Less(g.Const(2)) || east.Min(edge).Shift(-4e6) != a.Min(g.Const(2)) || Where(b, east, edge).Shift(-4e6) != Where(b, a, g.Const(2)) {
+		t.Error("a large offset survived a choice")
+	}
 	if x := a.Shift(3); !Grad(x.Shift(1).Scale(2), x)[0].Is(2) {
 		t.Error("a derivative lost sight of its shifted variable")
 	}

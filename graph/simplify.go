@@ -63,6 +63,13 @@ func simplify(op program.Op, a, b, c *Expr) *Expr {
 		if a == b {
 			return a
 		}
+		if offset := sharedOffset(a, b); offset != 0 {
+			return Apply(op, a.Shift(-offset), b.Shift(-offset)).Shift(offset)
+		}
+	case program.Less, program.LessEqual, program.Equal:
+		if offset := sharedOffset(a, b); offset != 0 {
+			return Apply(op, a.Shift(-offset), b.Shift(-offset))
+		}
 	case program.Where:
 		if a.Is(0) || b == c {
 			return c
@@ -70,8 +77,20 @@ func simplify(op program.Op, a, b, c *Expr) *Expr {
 		if a.op == program.Const {
 			return b
 		}
+		if offset := sharedOffset(b, c); offset != 0 {
+			return Where(a, b.Shift(-offset), c.Shift(-offset)).Shift(offset)
+		}
 	}
 	return nil
+}
+
+// sharedOffset returns the constant term that two expressions all but share, or 0.
+func sharedOffset(a, b *Expr) float64 {
+	_, i := a.splitOffset()
+	if _, j := b.splitOffset(); math.Abs(i-j) < 0.01*math.Abs(i) && (a.op != program.Const || b.op != program.Const) {
+		return i
+	}
+	return 0
 }
 
 // simplifySum also gathers constant terms. They then cancel here, in float64, and a state that

@@ -62,6 +62,10 @@ func (m *Model) Horizon() float64 { return m.file.System.Horizon }
 // accurate, and its domain may end before the horizon.
 func (m *Model) Finished() bool { return m.file.Finished() }
 
+// Faults says why fresh rollouts at the end of training found the model poor. A finished model
+// without faults passed that test, which is a measurement and not a proof.
+func (m *Model) Faults() []string { return slices.Clone(m.file.Faults) }
+
 // States returns the coordinates of a state, in order.
 func (m *Model) States() []State { return slices.Clone(m.file.System.States) }
 

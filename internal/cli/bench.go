@@ -38,7 +38,7 @@ func (a App) benchCommand() *cobra.Command {
 	flags.Int32Var(&chosen.Depth, "depth", 0, "sine layers")
 	flags.Int32Var(&chosen.Batch, "batch", 0, "samples in each step")
 	deviceFlag(cmd, &chosen.Device)
-	show := jsonFlag(cmd)
+	seed, show := seedFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		problem, err := findProblem(append(args, "air3d")[0], set)
 		if err != nil {
@@ -52,7 +52,7 @@ func (a App) benchCommand() *cobra.Command {
 		return a.onDevice(cmd, chosen.GetDevice(), func(device kernels.Device) error {
 			r := benchReport{Device: device.Name()}
 			for _, spec := range specs {
-				spec.Subject = problem
+				spec.Subject, spec.Seed = problem, seed
 				step, err := job.TimeStep(device, spec)
 				if err != nil {
 					return err

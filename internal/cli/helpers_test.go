@@ -127,7 +127,7 @@ func trainedModel(t testing.TB) string {
 	trained.Lock()
 	defer trained.Unlock()
 	if trained.content == "" {
-		trained.content = readFile(t, train(t, "air3d", "--steps", "100", "--width", "64", "--batch", "256"))
+		trained.content = readFile(t, train(t, "air3d", "--steps", "500", "--width", "64", "--batch", "256"))
 	}
 	return writeFile(t, "air3d.safetensors", trained.content)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,6 +65,9 @@ func readModel(cmd *cobra.Command, in input) (m loadedModel, err error) {
 	if !m.Finished() {
 		notef(cmd, "Note: %s is unfinished: it is less accurate, and covers t up to %.4g of %g. Go on with --resume.",
 			in.name, m.file.Covered, m.Horizon())
+	}
+	if faults := m.Faults(); len(faults) > 0 {
+		notef(cmd, "Note: %s is a POOR model: %s.", in.name, strings.Join(faults, "; "))
 	}
 	return m, nil
 }

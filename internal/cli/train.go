@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -70,6 +70,10 @@ func findProblem(nameOrPath string, set params) (*pb.JobSpec_Problem, error) {
 	return &pb.JobSpec_Problem{Problem: &pb.Problem{Origin: &pb.Problem_Source{Source: source.Text}, Filename: source.Name, Params: set}}, err
 }
 
+func seedFlag(cmd *cobra.Command) *uint64 {
+	return cmd.Flags().Uint64("seed", 1, "selects the random numbers")
+}
+
 func sameFile(a, b string) bool {
 	first, _ := os.Stat(a)
 	second, _ := os.Stat(b)
@@ -84,7 +88,7 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 	flags.Int32Var(&spec.Steps, "steps", 0, "training steps")
 	flags.Int32Var(&spec.Batch, "batch", 0, "samples in each step")
 	budget := flags.Duration("budget", 0, "end within this computing time, such as 30s or 5m, with sizes to suit")
-	seed := flags.Uint64("seed", 1, "selects the random numbers")
+	seed := seedFlag(cmd)
 	deviceFlag(cmd, &spec.Device)
 	show := jsonFlag(cmd)
 	return func() error {
@@ -104,6 +108,7 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process
 		watcher := newWatcher(cmd.ErrOrStderr())
 		err := a.dispatch(cmd, spec.GetDevice(),
 			func(device kernels.Device) error { return job.Run(ctx, device, spec, place, watcher.see) },
@@ -111,6 +116,9 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 		watcher.endLine()
 		if err != nil {
 			return err
+		}
+		if took := watcher.result.GetElapsed().AsDuration(); *budget > 0 && took > *budget {
+			notef(cmd, "Note: that took %.2f s, which is over the budget.", took.Seconds())
 		}
 		return show(newJobReport(watcher.started, watcher.result, place.Output))
 	}
@@ -130,5 +138,3 @@ func (a App) childCommand() *cobra.Command {
 		},
 	}
 }
-
-func seconds(d *durationpb.Duration) float64 { return d.AsDuration().Round(time.Millisecond).Seconds() }

@@ -130,6 +130,23 @@ func TestAFinishedModelOutlivesAStoppedRun(t *testing.T) {
 	}
 }
 
+func TestAnotherStoppedRunIsNotReplaced(t *testing.T) {
+	install(t, "hjlearn")
+	path := filepath.Join(t.TempDir(), "m.safetensors")
+	signalled(t, os.Interrupt, trainArgs(path, endless)...)
+	first := readFile(t, path)
+	mentions(t, signalled(t, os.Interrupt, trainArgs(path, endless, "--seed=2")...).stderr, path+".checkpoint holds")
+	if readFile(t, path) != first {
+		t.Error("the first run was lost")
+	}
+}
+
+func TestAPoorModelSaysSoWhereverItIsUsed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "m.safetensors")
+	mentions(t, run(t, "", "train", "drone", "-o", path, "--steps=5", "--device=cpu").succeeds(t).stdout, "POOR", "calls safe fail")
+	mentions(t, run(t, "v,z,k\n0,1,12\n", "eval", path, "-").succeeds(t).stderr, "POOR", "calls safe fail")
+}
+
 func TestAForgottenResumeLosesNoLongRun(t *testing.T) {
 	path := trainedModel(t)
 	file, err := modelfile.Load(path)

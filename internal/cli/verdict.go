@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/hjlearn/hjlearn/internal/reach"
@@ -25,6 +26,7 @@ type verdictReport struct {
 	CalledSafe float64  `json:"called_safe"`
 	Failed     float64  `json:"failed"`
 	Missed     float64  `json:"missed"`
+	Undefined  float64  `json:"undefined"`
 	RMSError   float64  `json:"rms_error"`
 	WorstError float64  `json:"worst_error"`
 	Poor       bool     `json:"poor"`
@@ -46,9 +48,9 @@ func newJobReport(started *pb.Started, result *pb.Result, output string) jobRepo
 	v := result.GetVerdict()
 	device, _, _ := strings.Cut(started.GetDevice(), " ")
 	r := jobReport{
-		Model: output, Seconds: seconds(result.GetElapsed()), Steps: result.GetSteps(), Device: device, Hardware: started.GetDevice(),
+		Model: output, Seconds: float64(result.GetElapsed().AsDuration().Milliseconds()) / 1000, Steps: result.GetSteps(), Device: device, Hardware: started.GetDevice(),
 		Verdict: verdictReport{
-			Samples: v.GetSamples(), CalledSafe: v.GetCalledSafe(), Failed: v.GetFailed(), Missed: v.GetMissed(),
+			Samples: v.GetSamples(), CalledSafe: v.GetCalledSafe(), Failed: v.GetFailed(), Missed: v.GetMissed(), Undefined: v.GetUndefined(),
 			RMSError: v.GetRmsError(), WorstError: v.GetWorstError(), Poor: len(v.GetFaults()) > 0, Faults: v.GetFaults(),
 			success: reach.Success(system.Kind(v.GetKind())), game: v.GetGame(),
 		},
@@ -75,15 +77,24 @@ func (r jobReport) text() string {
 func (v verdictReport) text() string {
 	opponent := ""
 	if v.game {
-		opponent = ", against the model's own worst disturbance"
+		opponent = ", each against the worse of two disturbances"
 	}
+	called := math.Round(v.CalledSafe * float64(v.Samples))
 	text := fmt.Sprintf("Verdict from %d fresh rollouts%s:\n", v.Samples, opponent) +
 		fmt.Sprintf("  %6.2f %% of the starts are called %s\n", 100*v.CalledSafe, v.success) +
-		fmt.Sprintf("  %6.2f %% of those fail\n", 100*v.Failed) +
+		fmt.Sprintf("  %6.2f %% of those fail (%.0f of %.0f)\n", 100*v.Failed, v.Failed*called, called) +
 		fmt.Sprintf("  %6.2f %% of the starts succeed without being called so\n", 100*v.Missed) +
 		fmt.Sprintf("  value against rollout cost: %.2g RMS, %.2g at worst\n", v.RMSError, v.WorstError)
-	if v.Poor {
+	if v.Undefined > 0 {
+		text += fmt.Sprintf("%.2f %% of the rollouts failed by leaving the states where the dynamics and sets are numbers. "+
+			"Guard the expression at fault, as in sqrt(max(h, 0)).\n", 100*v.Undefined)
+	}
+	const fewestToJudge = 50
+	switch {
+	case v.Poor:
 		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\nDo not rely on it. A longer --budget may help.\n"
+	case called < fewestToJudge:
+		text += "The verdict is INCONCLUSIVE: too few starts are called " + v.success + " to judge by.\n"
 	}
 	return text
 }

@@ -59,7 +59,7 @@ func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Pla
 	})
 	switch {
 	case errors.Is(err, context.Canceled):
-		return keepInterrupted(place, spec.GetTune() == "")
+		return keepInterrupted(place, spec)
 	case errors.Is(err, reach.ErrDiverged):
 		return fmt.Errorf("%w; the last good checkpoint is %s", err, place.checkpoint())
 	case errors.Is(err, kernels.ErrMemory):
@@ -106,7 +106,7 @@ func prepare(device kernels.Device, spec *pb.JobSpec, o reach.Options, place Pla
 	case place.Resume:
 		return resume(start, o, place)
 	case spec.GetTune() != "":
-		return reach.NewTuning(start, o), nil
+		return reach.NewTuning(device, start, o)
 	}
 	return reach.NewTraining(device, start.System, o)
 }
@@ -137,11 +137,14 @@ func resume(start *modelfile.File, o reach.Options, place Place) (*reach.Run, er
 	return run, nil
 }
 
-// keepInterrupted makes the checkpoint the output, if it may and if that costs nothing of worth.
-func keepInterrupted(place Place, promote bool) error {
+// keepInterrupted makes training's checkpoint the output, unless that holds anything but an earlier state of this run.
+func keepInterrupted(place Place, spec *pb.JobSpec) error {
 	kept := place.checkpoint()
+	if spec.GetTune() != "" {
+		return fmt.Errorf("%w; %s is as it was, and the same command with --resume goes on from %s", ErrInterrupted, spec.GetTune(), kept)
+	}
 	old, err := modelfile.Load(place.Output)
-	if promote && (errors.Is(err, fs.ErrNotExist) || err == nil && !old.Finished()) && os.Rename(kept, place.Output) == nil {
+	if (errors.Is(err, fs.ErrNotExist) || err == nil && place.Resume && !old.Finished()) && os.Rename(kept, place.Output) == nil {
 		kept = place.Output
 	}
 	return fmt.Errorf("%w; %s holds the model so far, and the same command with --resume goes on", ErrInterrupted, kept)
@@ -164,7 +167,7 @@ func resultEvent(r *reach.Result, elapsed time.Duration) *pb.Event {
 		Steps: int32(r.Steps), Elapsed: durationpb.New(r.Earlier + elapsed),
 		Verdict: &pb.Verdict{
 			Kind: string(s.Kind), Game: len(s.Disturbances) > 0, Samples: int32(v.Samples),
-			CalledSafe: v.CalledSafe, Failed: v.Failed, Missed: v.Missed,
+			CalledSafe: v.CalledSafe, Failed: v.Failed, Missed: v.Missed, Undefined: v.Undefined,
 			RmsError: v.RMSError, WorstError: v.WorstError, Faults: v.Faults,
 		},
 	}

@@ -22,6 +22,8 @@ type File struct {
 	// Covered is the time-to-go up to which the value was trained. It is less than the horizon
 	// only if training was stopped early.
 	Covered float64 `json:"covered"`
+	// Faults say why the verdict at the end of training found the model poor, if it did.
+	Faults []string `json:"faults,omitempty"`
 	// Runs are the training run and any tuning after it, in order.
 	Runs []Run `json:"runs"`
 	// State is what a checkpoint holds, beyond the weights, to go on with its last run.

@@ -16,7 +16,7 @@ func newNetwork(s *system.System, r Recipe) modelfile.Network {
 	g := graph.New()
 	t, x, output := g.Var(), g.Vars(len(s.States)), g.Var()
 	form := exactForm
-	if r.Paper {
+	if r.Preset == Paper {
 		form = paperForm
 	}
 	features, value := form(s, r.Scales, t, x, output)
@@ -83,17 +83,17 @@ func initialWeights(network kernels.Network, r Recipe) []float32 {
 		inputs, gain := float64(layer.Rows-1), r.Optimizer.HiddenGain
 		bound := math.Sqrt(6 / inputs)
 		switch {
-		case i == 0 && r.Paper:
+		case i == 0 && r.Preset == Paper:
 			bound = r.Optimizer.FirstGain / inputs
 		case i == 0:
 			bound = r.Optimizer.FirstGain * math.Sqrt(3/inputs)
-		case i == network.Depth && r.Paper:
+		case i == network.Depth && r.Preset == Paper:
 			bound, gain = bound/gain, 1
 		case i == network.Depth:
 			bound = 0.01 / math.Sqrt(inputs)
 		}
 		for j := range layer.Len() {
-			if r.Paper && j == layer.Len()-layer.Columns { // PyTorch's default for a bias
+			if r.Preset == Paper && j == layer.Len()-layer.Columns { // PyTorch's default for a bias
 				bound = gain / math.Sqrt(inputs)
 			}
 			weights = append(weights, float32(bound*(2*random.Float64()-1)))

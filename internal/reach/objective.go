@@ -26,7 +26,7 @@ func newPlan(l *learner, recipe Recipe) *plan {
 	p.optimizer = optimize.New(l.Module, l.net.Network, l.weights, recipe.Optimizer)
 	p.state = p.optimizer.State
 	var ops []kernels.Op
-	if recipe.Paper {
+	if recipe.Preset == Paper {
 		p.terms = []recordedTerm{l.record(p.paperTerm(), p.optimizer.Gradient)}
 	} else {
 		pick, labels := p.labelTerm()
@@ -106,11 +106,11 @@ func (p *plan) residualTerm() term {
 // residual can settle on a wrong solution. pick chooses each step's labels.
 func (p *plan) labelTerm() (pick kernels.Op, labels term) {
 	paths, steps := p.recipe.Paths, p.recipe.Scales.Steps
-	p.labels = p.rollouts(paths, steps, false, func(s *graph.Stage) (expr, []expr) {
+	p.labels = p.rollouts(rolloutPlan{count: paths, steps: steps, start: func(s *graph.Stage) (expr, []expr) {
 		// Half of the paths start at the limit, or the longest times would have few labels.
 		limit := p.limit(s.Scalar(p.clock.progress))
 		return p.uniform(s).Scale(2).Min(s.Const(1)).Mul(limit), p.drawState(s, widening)
-	})
+	}})
 	p.relabel = p.Record(p.labels.run)
 	p.state = append(p.state,
 		kernels.Span{Name: "paths", At: p.labels.points.At, Len: p.labels.points.Len()},

@@ -169,7 +169,7 @@ func TestEveryDeviceGivesGorgoniasGradient(t *testing.T) {
 				weights[i] = random.Float32() - 0.5
 			}
 			if c.tune {
-				run = NewTuning(run.File, Options{Batch: 6})
+				run = check(NewTuning(nil, run.File, Options{Batch: 6}))(t)
 			}
 			p := newPlan(newLearner(run.File, 1), run.Recipe)
 			step := p.Routines[p.step]

@@ -14,13 +14,19 @@ type pacer struct {
 
 	step  int
 	share float64 // of the schedule that is done
+	// trained is the share at which the latest step began. If time runs out, share leaps ahead of it.
+	trained float64
 
 	// Recent steps and their time, both fading, so that the estimate follows a machine's load.
 	recentSteps, recentSeconds float64
+	// The latest cost of the work that falls due now and then, in seconds for each step between.
+	rebasing, relabelling float64
 }
 
-// stepTime returns the seconds that a step takes, or 0 before the first.
-func (p *pacer) stepTime() float64 { return p.recentSeconds / max(p.recentSteps, 1e-9) }
+// stepTime returns the seconds that a step takes.
+func (p *pacer) stepTime() float64 {
+	return p.recentSeconds/max(p.recentSteps, 1e-9) + p.rebasing + p.relabelling
+}
 
 // left returns the number of steps to go.
 func (p *pacer) left() int {
@@ -62,7 +68,7 @@ func (p *pacer) advance(steps int, origin, pace float64, took time.Duration) {
 	fade := math.Exp(-took.Seconds() / memory)
 	p.recentSteps, p.recentSeconds = fade*p.recentSteps+float64(steps), fade*p.recentSeconds+took.Seconds()
 	p.step += steps
-	p.share = origin + pace*float64(p.step)
+	p.share, p.trained = origin+pace*float64(p.step), origin+pace*float64(p.step-1)
 	if p.left() == 0 {
 		p.share = 1
 	}

@@ -36,11 +36,11 @@ func setsAt(s *system.System, x []expr) sets {
 func (s sets) initial() expr { return s.clamp(s.target) }
 
 // clamp holds a value within what the sets allow. It is also one step back along a path: from the
-// cost of the rest of the path to the cost from here.
+// cost of the rest of the path to the cost from here. A set that is NaN is passed over.
 func (s sets) clamp(value expr) expr {
-	value = value.Min(s.target)
+	value = s.target.Min(value)
 	if s.obstacle != nil {
-		value = value.Max(s.obstacle)
+		value = s.obstacle.Max(value)
 	}
 	return value
 }
@@ -115,12 +115,27 @@ func toOffsets(s *system.System, x []expr) []expr {
 	return offsets
 }
 
+func wrap(angle expr) expr {
+	return angle.Sub(angle.Scale(1 / (2 * math.Pi)).Shift(0.5).Floor().Scale(2 * math.Pi))
+}
+
+// difference returns a - b, with angles taken the short way round.
+func difference(s *system.System, a, b []expr) []expr {
+	d := make([]expr, len(a))
+	for i, state := range s.States {
+		if d[i] = a[i].Sub(b[i]); state.Periodic {
+			d[i] = wrap(d[i])
+		}
+	}
+	return d
+}
+
 // project wraps angles and restores unit spheres.
 func project(s *system.System, x []expr) []expr {
 	x = slices.Clone(x)
 	for i, state := range s.States {
 		if state.Periodic {
-			x[i] = x[i].Sub(x[i].Scale(1 / (2 * math.Pi)).Shift(0.5).Floor().Scale(2 * math.Pi))
+			x[i] = wrap(x[i])
 		}
 	}
 	for _, sphere := range s.Spheres {

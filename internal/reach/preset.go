@@ -3,6 +3,7 @@ package reach
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
@@ -64,53 +65,81 @@ func (s size) work() float64 {
 	return 6 * float64(s.batch) * float64(kernels.Network{Inputs: 8, Width: s.width, Depth: s.depth}.Len())
 }
 
-// apply overrides a recipe by the options. A budget replaces the preset's number of steps.
-func (o Options) apply(r Recipe, s size) Recipe {
-	r.Seed, r.Budget, r.Sup = 1, o.Budget, r.Sup || o.Loss == Sup
+// apply completes a recipe from the problem, the options and the preset's size. With a budget,
+// fit returns the size that suits the work which the device can do in that time.
+func (o Options) apply(device kernels.Device, s *system.System, r Recipe, chosen size, fit func(work float64) size) (_ Recipe, err error) {
+	if r.Scales, err = measure(s); err != nil {
+		return r, err
+	}
+	r.Seed, r.Preset, r.Budget, r.Sup = 1, cmp.Or(o.Preset, Fast), o.Budget, r.Sup || o.Loss == Sup
 	if o.Seed != nil {
 		r.Seed = *o.Seed
 	}
 	if o.Budget > 0 {
-		s.steps = 0
+		speed, err := measureSpeed(device)
+		if err != nil {
+			return r, err
+		}
+		speed *= sweepShare
+		chosen = o.override(fit(speed * o.Budget.Seconds()))
+		const few = 10
+		if need := few * chosen.work() / speed; need > o.Budget.Seconds() {
+			return r, fmt.Errorf("%d layers of %d with a batch of %d need a budget of over %.2g s for even %d steps; raise the budget or choose smaller sizes",
+				chosen.depth, chosen.width, chosen.batch, need, few)
+		}
+		chosen.steps = 0
 	}
-	r.Width, r.Depth, r.Batch, r.Steps = cmp.Or(o.Width, s.width), cmp.Or(o.Depth, s.depth), cmp.Or(o.Batch, s.batch), cmp.Or(o.Steps, s.steps)
+	chosen = o.override(chosen)
+	r.Width, r.Depth, r.Batch, r.Steps = chosen.width, chosen.depth, chosen.batch, chosen.steps
+	if r.Optimizer.SOAP {
+		r.Rate /= float64(max(r.Width, 48))
+	}
 	r.sizeLabels()
-	return r
+	return r, nil
+}
+
+func (o Options) override(s size) size {
+	return size{cmp.Or(o.Width, s.width), cmp.Or(o.Depth, s.depth), cmp.Or(o.Batch, s.batch), cmp.Or(o.Steps, s.steps)}
 }
 
 // paperRecipe is DeepReach's (Bansal and Tomlin, arXiv:2011.02082), whose layers are sin(30·Wa).
 func paperRecipe() (Recipe, size) {
 	return Recipe{
-		Paper: true, Rate: 2e-5, Pretraining: 1.0 / 12, Curriculum: 1,
+		Rate: 2e-5, Pretraining: 1.0 / 12, Curriculum: 1,
 		Optimizer: optimize.Method{Beta1: 0.9, Beta2: 0.999, FirstGain: 30, HiddenGain: 30},
 	}, size{512, 4, 65000, 120000}
 }
 
-func defaultRecipe(width int) Recipe {
+// defaultRecipe has a rate that is yet to be divided by the width.
+func defaultRecipe() Recipe {
 	return Recipe{
-		Rate: 0.384 / float64(max(width, 48)), WarmUp: 100, Decay: 0.8, Curriculum: 0.5,
+		Rate: 0.384, WarmUp: 100, Decay: 0.8, Curriculum: 0.5,
 		Optimizer: optimize.Method{SOAP: true, Interval: 50, Beta1: 0.9, Beta2: 0.99, FirstGain: 4, HiddenGain: 1},
 	}
 }
 
 func trainingRecipe(device kernels.Device, s *system.System, o Options) (Recipe, error) {
-	r, chosen := paperRecipe()
-	if o.Preset != Paper {
-		chosen = fastSize
-		if o.Preset == Accurate {
-			chosen = accurateSize
-		}
-		if o.Budget > 0 {
-			speed, err := measureSpeed(device)
-			if err != nil {
-				return r, err
-			}
-			chosen = affordable(sweepShare * speed * o.Budget.Seconds())
-		}
-		r = defaultRecipe(cmp.Or(o.Width, chosen.width))
+	switch o.Preset {
+	case Paper:
+		r, full := paperRecipe()
+		return o.apply(device, s, r, full, func(work float64) size { return full.shrink(work, 64) })
+	case Accurate:
+		return o.apply(device, s, defaultRecipe(), accurateSize, affordable)
 	}
-	r.Scales = measure(s)
-	return o.apply(r, chosen), nil
+	return o.apply(device, s, defaultRecipe(), fastSize, affordable)
+}
+
+// shrink halves the batch and the width, down to the given one, until the work allows a thousand steps.
+func (s size) shrink(work float64, width int) size {
+	const steps, batch = 1000, 256
+	for steps*s.work() > work && (s.batch > batch || s.width > width) {
+		if s.batch <= 32*s.width && s.width > width || s.batch <= batch {
+			s.width /= 2
+		} else {
+			s.batch /= 2
+		}
+	}
+	return s
 }
 
 // sweepShare is the part of a step that goes to the residual's sweeps.

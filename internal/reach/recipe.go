@@ -11,11 +11,11 @@ import (
 // is the same run even if the defaults have changed since.
 type Recipe struct {
 	Seed uint64 `json:"seed"`
-	// Paper selects DeepReach's model and loss instead of the exact boundary and rollout labels.
-	Paper bool `json:"paper,omitempty"`
+	// Preset Paper selects DeepReach's model and loss instead of the exact boundary and rollout labels.
+	Preset Preset `json:"preset"`
 	// Sup trains on each loss's largest value in a batch instead of its mean.
 	Sup bool `json:"sup,omitempty"`
-	// Tune marks a run that starts from a trained model. Unless Paper is set, it adds the worst
+	// Tune marks a run that starts from a trained model. But for Paper, it adds the worst
 	// errors to the mean ones, and its result must prove better than its start.
 	Tune bool `json:"tune,omitempty"`
 	// Start identifies the weights that tuning started from.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -31,16 +32,23 @@ func (r *rollouts) at(t kernels.Table, step, direction int) []kernels.Operand {
 	return columns
 }
 
-func (l *learner) rollouts(count, steps int, keepAnswers bool, start func(*graph.Stage) (t expr, x []expr)) *rollouts {
-	n, rows := len(l.system.States), count*(steps+1)
+// rolloutPlan says what rollouts to record.
+type rolloutPlan struct {
+	count, steps int
+	start        func(*graph.Stage) (t expr, x []expr)
+	keepAnswers  bool
+	// steer, unless nil, may replace the model's inputs.
+	steer func(s *graph.Stage, x, inputs []expr) []expr
+}
+
+func (l *learner) rollouts(p rolloutPlan) *rollouts {
+	n, count, steps := len(l.system.States), p.count, p.steps
+	rows := count * (steps + 1)
 	r := &rollouts{count: count, steps: steps, points: l.Table(rows, 1+n), costs: l.Table(rows, 1), lost: l.Alloc(count)}
-	if keepAnswers {
-		r.answers = l.Table(rows, 1+l.system.Inputs())
-	}
 	forward, stepLength := l.forward(count, true), l.Alloc(count)
 
 	begin := graph.NewStage()
-	t, x := start(begin)
+	t, x := p.start(begin)
 	l.place(begin, r.at(r.points, 0, 0), forward, t, x)
 	begin.Write(stepLength, t.Scale(1/float64(steps)))
 	begin.Write(r.lost, begin.Const(0))
@@ -50,30 +58,58 @@ func (l *learner) rollouts(count, steps int, keepAnswers bool, start func(*graph
 	h := advance.Column(stepLength)
 	answer := advance.Call(l.net.Readout, []expr{t}, x, []expr{advance.Column(forward.Output)}, advance.ReadAll(forward.Slope.Operands()))
 	inputs := answer[1+n:]
+	if p.steer != nil {
+		inputs = p.steer(advance, x, inputs)
+	}
 	next, lost := l.integrate(x, inputs, h)
 	lost = lost.Max(advance.Column(r.lost))
 	for i := range next {
-		next[i] = graph.Where(lost, toOffsets(l.system, x)[i], toOffsets(l.system, next)[i]).Shift(l.system.States[i].Centre())
+		next[i] = graph.Where(lost, x[i], next[i])
 	}
 	l.place(advance, r.at(r.points, 1, 1), forward, t.Sub(h).Max(advance.Const(0)), next)
 	advance.Write(r.lost, lost)
-	if keepAnswers {
+	if p.keepAnswers {
+		r.answers = l.Table(rows, 1+l.system.Inputs())
 		advance.WriteAll(r.at(r.answers, 0, 1), append([]expr{answer[0]}, inputs...)...)
 	}
 
 	end := graph.NewStage()
 	_, x = l.recall(end, r.at(r.points, steps, 0))
-	end.WriteAll(r.at(r.costs, steps, 0), setsAt(l.system, x).initial().Clamp(-huge, huge))
+	end.WriteAll(r.at(r.costs, steps, 0), setsAt(l.system, x).clamp(end.Const(huge)).Clamp(-huge, huge))
 
 	back := graph.NewStage()
 	_, x = l.recall(back, r.at(r.points, steps-1, -1))
-	back.WriteAll(r.at(r.costs, steps-1, -1), setsAt(l.system, x).clamp(back.Read(r.at(r.costs, steps, -1)[0])).Clamp(-huge, huge))
+	_, next = l.recall(back, r.at(r.points, steps, -1))
+	back.WriteAll(r.at(r.costs, steps-1, -1), l.stepBack(x, next, back.Read(r.at(r.costs, steps, -1)[0])).Clamp(-huge, huge))
 
 	r.run = kernels.Batch{Rows: count, Stages: []kernels.Stage{
 		begin.Map(), kernels.Loop{Times: steps, Stages: []kernels.Stage{forward, advance.Map()}},
 		end.Map(), kernels.Loop{Times: steps, Stages: []kernels.Stage{back.Map()}},
 	}}
 	return r
+}
+
+// stepBack returns the cost from x, given that from the next state. A set may be thinner than the
+// step, so where ℓ or -g falls and then rises, it also looks at the bottom of the dip.
+func (l *learner) stepBack(x, next []expr, cost expr) expr {
+	g, chord := cost.Graph(), difference(l.system, next, x)
+	for _, set := range []*program.Program{l.system.Target, l.system.Obstacle} {
+		if set == nil {
+			continue
+		}
+		first, last := g.Call(set, x)[0], g.Call(set, next)[0]
+		down, up := g.Dot(graph.Grad(first, x...), chord), g.Dot(graph.Grad(last, next...), chord)
+		dips := down.Less(g.Const(0)).Mul(g.Const(0).Less(up))
+		// Where the two tangents meet is exact for a V, and where the slope would cross zero for a parabola.
+		for _, distance := range []expr{last.Sub(first).Sub(up), down} {
+			share, bottom := dips.Mul(distance.Div(down.Sub(up)).Clamp(0, 1)), make([]expr, len(x))
+			for i := range x {
+				bottom[i] = x[i].Add(share.Mul(chord[i]))
+			}
+			cost = setsAt(l.system, project(l.system, bottom)).clamp(cost)
+		}
+	}
+	return setsAt(l.system, x).clamp(cost)
 }
 
 // integrate takes one step of the midpoint rule. lost is 1 if it meets a NaN in the dynamics or the sets.

@@ -15,10 +15,9 @@ import (
 
 // Run is training or tuning that has yet to begin, or to go on.
 type Run struct {
-	File   *modelfile.File // its last run is this one
-	Recipe Recipe
-	// untuned are the weights that tuning started from.
-	untuned []float32
+	File    *modelfile.File // its last run is this one
+	Recipe  Recipe
+	untuned *modelfile.File // the model that tuning started from
 }
 
 // NewTraining returns a run from random weights. With a budget, it times the device to pick sizes.
@@ -31,28 +30,32 @@ func NewTraining(device kernels.Device, s *system.System, o Options) (*Run, erro
 }
 
 // NewTuning returns a run from a trained model.
-func NewTuning(start *modelfile.File, o Options) *Run {
+func NewTuning(device kernels.Device, start *modelfile.File, o Options) (*Run, error) {
+	recipe, err := tuningRecipe(device, start, o)
+	if err != nil {
+		return nil, err
+	}
 	file := *start
 	file.Runs, file.State = append(slices.Clone(start.Runs), modelfile.Run{}), nil
-	return &Run{File: &file, Recipe: tuningRecipe(start, o), untuned: start.Network.Weights}
+	return &Run{File: &file, Recipe: recipe, untuned: start}, nil
 }
 
 // Resume returns the rest of the run that a checkpoint holds. start is the model that it tunes,
 // or a File without weights. The options may move the end of the run, and must agree on the rest.
 func Resume(checkpoint, start *modelfile.File, o Options) (*Run, error) {
-	run := &Run{File: checkpoint, untuned: start.Network.Weights}
+	run := &Run{File: checkpoint, untuned: start}
 	r := &run.Recipe
 	if err := json.Unmarshal(checkpoint.LastRun().Recipe, r); err != nil {
 		return nil, fmt.Errorf("its recipe cannot be read: %w", err)
 	}
-	if r.Tune != (run.untuned != nil) || r.Tune && r.Start != fingerprint(run.untuned) {
+	if weights := start.Network.Weights; r.Tune != (weights != nil) || r.Tune && r.Start != fingerprint(weights) {
 		return nil, errors.New("it comes from another command or another model")
 	}
 	for _, setting := range []struct {
 		name    string
 		differs bool
 	}{
-		{"preset", o.Preset != "" && (o.Preset == Paper) != r.Paper},
+		{"preset", cmp.Or(o.Preset, r.Preset) != r.Preset},
 		{"loss", o.Loss != "" && (o.Loss == Sup) != r.Sup},
 		{"seed", o.Seed != nil && *o.Seed != r.Seed},
 		{"width", cmp.Or(o.Width, r.Width) != r.Width},

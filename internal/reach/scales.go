@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -34,18 +35,22 @@ const (
 	maxSteps     = 4000
 )
 
-func measure(s *system.System) Scales {
+func initialValue(s *system.System, x []float64) float64 {
+	value := s.Target.Eval(x...)[0]
+	if s.Obstacle != nil {
+		value = max(value, -s.Obstacle.Eval(x...)[0])
+	}
+	return value
+}
+
+func measure(s *system.System) (Scales, error) {
 	random, n := rand.New(rand.NewPCG(1, 1)), len(s.States)
 	var values, stiffness []float64
 	speeds := make([][]float64, n)
 	x, p := make([]float64, n), make([]float64, n)
 	for probe := range valueProbes {
 		s.Sample(x, random.Float64)
-		value := s.Target.Eval(x...)[0]
-		if s.Obstacle != nil {
-			value = max(value, -s.Obstacle.Eval(x...)[0])
-		}
-		values = append(values, value)
+		values = append(values, initialValue(s, x))
 		if probe >= rateProbes {
 			continue
 		}
@@ -58,9 +63,11 @@ func measure(s *system.System) Scales {
 		}
 		stiffness = append(stiffness, spectralRadius(s, x, inputs, random))
 	}
-	speed := 1e-3 / s.Horizon
-	for _, samples := range speeds {
-		speed = max(speed, quantile(samples, 0.7))
+	speed, fastest := 1e-3/s.Horizon, 0
+	for i, samples := range speeds {
+		if usual := quantile(samples, 0.7); usual > speed {
+			speed, fastest = usual, i
+		}
 	}
 	mean, deviation := stat.MeanStdDev(values, nil)
 	scales := Scales{Mean: mean, Value: 3 * deviation, Time: 1 / speed}
@@ -71,7 +78,11 @@ func measure(s *system.System) Scales {
 	scales.Linear = min(3*scales.Value, 30*scales.Fine)
 	steps := s.Horizon * max(stepsPerTime*speed, 2*quantile(stiffness, 0.99))
 	scales.Steps = int(min(max(math.Ceil(steps), minSteps), maxSteps))
-	return scales
+	if steps > 4*maxSteps { // the midpoint rule would be unstable, or leap across the domain
+		return scales, fmt.Errorf("the dynamics are too fast for the horizon: a rollout would need %.0f steps, and the limit is %d; "+
+			"shorten the horizon, or replace a fast state (%s moves fastest) by the value that it settles at", steps, 4*maxSteps, s.States[fastest].Name)
+	}
+	return scales, nil
 }
 
 // typical returns the size of the larger values of one sign, or +Inf if there are too few to tell.

@@ -50,7 +50,7 @@ func (p *plan) limit(progress expr) expr {
 	r, share := p.recipe, progress.Graph().Const(1)
 	if r.Curriculum > r.Pretraining {
 		least := 0.02 // the exact form has nothing to learn at τ = 0
-		if r.Paper {
+		if r.Preset == Paper {
 			least = 0
 		}
 		share = progress.Shift(-r.Pretraining).Scale(1/(r.Curriculum-r.Pretraining)).Clamp(least, 1)

@@ -3,6 +3,7 @@ package reach
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
@@ -15,6 +16,7 @@ type Simulator struct {
 	machine kernels.Machine
 	paths   *rollouts
 	starts  kernels.Table
+	aims    kernels.Table // for each start: 1 if the disturbance homes in on a state, and that state
 	run     kernels.Routine
 }
 
@@ -35,7 +37,11 @@ const simulationRefinement = 4
 
 // NewSimulator returns a Simulator that is sized for about the given number of starts at a time.
 func NewSimulator(device kernels.Device, file *modelfile.File, starts int) (*Simulator, error) {
-	return newSimulator(device, file, starts, simulationRefinement*measure(file.System).Steps)
+	scales, err := measure(file.System)
+	if err != nil {
+		return nil, err
+	}
+	return newSimulator(device, file, starts, simulationRefinement*scales.Steps)
 }
 
 func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int) (*Simulator, error) {
@@ -43,11 +49,11 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 	n := len(file.System.States)
 	count := max(1, min(starts, max(128, maxNumbers/((steps+1)*(n+file.System.Inputs()+3))/128*128)))
 	s := &Simulator{learner: newLearner(file, 0)}
-	s.starts = s.Table(count, 1+n)
-	s.paths = s.rollouts(count, steps, true, func(stage *graph.Stage) (expr, []expr) {
+	s.starts, s.aims = s.Table(count, 1+n), s.Table(count, 1+n)
+	s.paths = s.rollouts(rolloutPlan{count: count, steps: steps, keepAnswers: true, steer: s.home, start: func(stage *graph.Stage) (expr, []expr) {
 		t, x := s.recall(stage, s.starts.Operands())
 		return t, project(s.system, x)
-	})
+	}})
 	s.run = s.Record(s.paths.run)
 	var err error
 	if s.machine, err = device.Load(s.Module); err != nil {
@@ -57,6 +63,46 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// home gives the disturbance of the starts that have an aim a mind of its own. It acts as if the
+// value were the distance to that state: towards a failure set, or away from a target.
+func (s *Simulator) home(stage *graph.Stage, x, inputs []expr) []expr {
+	homes, aim := s.recall(stage, s.aims.Operands())
+	gradient := difference(s.system, x, aim)
+	for i, state := range s.system.States {
+		gradient[i] = gradient[i].Scale(1 / state.Radius()).Scale(1 / state.Radius())
+	}
+	inputs, other := slices.Clone(inputs), stage.Call(s.system.Policy, x, gradient)
+	for i := len(s.system.Controls); i < len(inputs); i++ {
+		inputs[i] = graph.Where(homes, other[i], inputs[i])
+	}
+	return inputs
+}
+
+// write stores rows of a number and a state in a table.
+func (s *Simulator) write(table kernels.Table, numbers, states []float64) error {
+	n := len(s.system.States)
+	columns, x := make([]float32, table.Len()), make([]float64, n)
+	for row, number := range numbers {
+		copy(x, states[row*n:])
+		s.system.Wrap(x)
+		columns[row] = float32(number)
+		for i, state := range s.system.States {
+			columns[(1+i)*table.Rows+row] = float32(x[i] - state.Centre())
+		}
+	}
+	return s.machine.Write(table.At, columns)
+}
+
+// canStart reports whether a rollout from the time and state means anything.
+func (s *Simulator) canStart(t float64, x []float64) bool {
+	for i, state := range s.system.States {
+		if math.IsNaN(x[i]-x[i]) || !state.Periodic && math.Abs(x[i]-state.Centre()) > farRadii*state.Radius() {
+			return false
+		}
+	}
+	return 0 <= t && t < huge
 }
 
 // Close frees the device's memory.
@@ -82,18 +128,8 @@ func (s *Simulator) Run(times, states []float64, keep func(i int, path Path) err
 
 func (s *Simulator) pass(times, states []float64) ([]Outcome, error) {
 	n, count := len(s.system.States), s.paths.count
-	starts, x, valid := make([]float32, s.starts.Len()), make([]float64, n), make([]bool, len(times))
-	for row, t := range times {
-		copy(x, states[row*n:])
-		s.system.Wrap(x)
-		starts[row], valid[row] = float32(t), 0 <= t && t < huge
-		for i, state := range s.system.States {
-			starts[(1+i)*count+row] = float32(x[i] - state.Centre())
-			valid[row] = valid[row] && math.Abs(x[i]-state.Centre()) <= farRadii*state.Radius()
-		}
-	}
 	values, costs, lost := make([]float32, count), make([]float32, count), make([]float32, count)
-	if err := errors.Join(s.machine.Write(s.starts.At, starts), s.machine.Run(s.run, 1),
+	if err := errors.Join(s.write(s.starts, times, states), s.machine.Run(s.run, 1),
 		s.machine.Read(values, s.paths.answers.At), s.machine.Read(costs, s.paths.costs.At), s.machine.Read(lost, s.paths.lost),
 	); err != nil {
 		return nil, err
@@ -101,7 +137,7 @@ func (s *Simulator) pass(times, states []float64) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(times))
 	for i := range outcomes {
 		outcomes[i] = Outcome{float64(values[i]), float64(costs[i])}
-		if !valid[i] || lost[i] != 0 && !(costs[i] <= 0) { // a cost only falls as its path goes on
+		if !s.canStart(times[i], states[i*n:]) || lost[i] != 0 && !(costs[i] <= 0) { // a cost only falls as its path goes on
 			outcomes[i].Cost = math.NaN()
 		}
 	}

@@ -46,58 +46,68 @@ func (run *Run) Train(ctx context.Context, device kernels.Device, began time.Tim
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, t.machine.Close()) }()
-	e, err := newExaminer(device, run.File, run.Recipe.Scales)
+	e, err := newExaminer(device, run.File, run.Recipe.Scales, t.Seed)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
 
-	result = &Result{Earlier: run.File.LastRun().Elapsed}
-	began = began.Add(-result.Earlier)
-	passes, reserve, err := e.afford(run.Recipe)
+	earlier := run.File.LastRun().Elapsed
+	began = began.Add(-earlier)
+	exam, err := e.afford(run.Recipe)
 	if err != nil {
 		return nil, err
 	}
 	if budget := run.Recipe.Budget; budget > 0 {
-		t.deadline = began.Add(budget - reserve)
+		t.deadline = began.Add(budget - exam.reserve)
 	}
-	if err := t.train(ctx, began, observer); err != nil {
-		return nil, err
-	}
-	if result.File, err = t.snapshot(true, 0); err != nil {
-		return nil, err
-	}
-	result.Steps = t.pacer.step
-	seed := run.Recipe.deviceSeed(len(run.File.Runs))
-	if run.Recipe.Tune {
-		if result.Tuning, err = e.judge(run, result.File, judgingFactor*passes, seed); err != nil {
-			return nil, err
+	checkpoint := func() error {
+		file, err := t.snapshot(false, time.Since(began))
+		if err != nil {
+			return err
 		}
-		if !result.Tuning.Changed {
-			result.File.Network.Weights, result.File.Runs = run.untuned, result.File.Runs[:len(result.File.Runs)-1]
-		}
+		return observer.Checkpoint(file)
 	}
-	outcomes, err := e.examine(result.File.Network.Weights, passes, seed, verdictStream)
-	if err != nil {
+	if err = t.train(ctx, checkpoint, observer.Progress); err == nil {
+		result, err = run.conclude(ctx, t, e, exam)
+	}
+	if err != nil && errors.Is(err, ctx.Err()) && !run.File.Finished() {
+		return nil, cmp.Or(checkpoint(), err)
+	} else if err != nil {
 		return nil, err
 	}
-	result.Verdict = e.verdict(outcomes)
+	result.Earlier = earlier
 	return result, nil
 }
 
-func (t *trainer) train(ctx context.Context, began time.Time, observer Observer) error {
+// conclude examines the trained model.
+func (run *Run) conclude(ctx context.Context, t *trainer, e *examiner, exam examination) (r *Result, err error) {
+	r = &Result{Steps: t.pacer.step}
+	if r.File, err = t.snapshot(true, 0); err != nil {
+		return nil, err
+	}
+	if run.Recipe.Tune {
+		if r.Tuning, err = e.judge(ctx, run, r.File, exam.judgingPasses); err != nil {
+			return nil, err
+		}
+		if !r.Tuning.Changed {
+			r.File = run.untuned
+		}
+	}
+	if r.Verdict, err = e.verdict(ctx, r.File, exam.verdictPasses); err == nil && r.File != run.untuned {
+		r.File.Faults = r.Verdict.Faults
+	}
+	return r, err
+}
+
+func (t *trainer) train(ctx context.Context, checkpoint func() error, report func(Progress)) error {
 	var reported, stored time.Time
 	var storedShare float64
-	for t.left() > 0 {
+	for t.left() > 0 && ctx.Err() == nil {
 		// Every tenth of the run, but at least every minute and at most every other second.
-		age := time.Since(stored)
-		if stopped := ctx.Err(); stopped != nil || age > time.Minute || age > 2*time.Second && t.share > storedShare+0.1 {
-			file, err := t.snapshot(false, time.Since(began))
-			if err == nil {
-				err = observer.Checkpoint(file)
-			}
-			if err != nil || stopped != nil {
-				return cmp.Or(err, stopped)
+		if age := time.Since(stored); age > time.Minute || age > 2*time.Second && t.share > storedShare+0.1 {
+			if err := checkpoint(); err != nil {
+				return err
 			}
 			stored, storedShare = time.Now(), t.share
 		}
@@ -109,35 +119,12 @@ func (t *trainer) train(ctx context.Context, began time.Time, observer Observer)
 			if err != nil {
 				return err
 			}
-			observer.Progress(Progress{
-				Step: t.pacer.step, Share: t.share, Covered: t.covered(t.share), Losses: losses,
+			report(Progress{
+				Step: t.pacer.step, Share: t.share, Covered: t.reached(), Losses: losses,
 				StepsPerSecond: 1 / t.stepTime(), Left: time.Duration(float64(t.left()) * t.stepTime() * float64(time.Second)),
 			})
 			reported = time.Now()
 		}
 	}
-	t.share = 1
-	return nil
-}
-
-// afford returns how many passes the verdict gets, and the time to keep back from a budget for
-// all that follows training.
-func (e *examiner) afford(r Recipe) (passes int, reserve time.Duration, err error) {
-	const share = 0.04 // of the run, at most
-	wanted := (verdictStarts + e.paths.count - 1) / e.paths.count
-	if r.Budget == 0 {
-		work := max(2e10, share*size{r.Width, r.Depth, r.Batch, r.Steps}.work()*float64(r.Steps))
-		return min(wanted, 1+int(work/(2*float64(e.net.Len()*e.paths.count*e.paths.steps)))), 0, nil
-	}
-	began := time.Now()
-	if _, err := e.examine(make([]float32, e.net.Len()), 1, 0, verdictStream); err != nil {
-		return 0, 0, err
-	}
-	pass, examinations := time.Since(began), 1
-	if r.Tune {
-		examinations += 2 * judgingFactor
-	}
-	passes = min(wanted, max(1, int(share*float64(r.Budget)/float64(pass))))
-	// The margins are for a busy machine, for writing the model and for the process's start and exit.
-	return passes, pass*time.Duration(passes*examinations)*5/4 + r.Budget/200 + 60*time.Millisecond, nil
+	return ctx.Err()
 }

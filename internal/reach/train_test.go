@@ -65,7 +65,7 @@ func TestResumeRefusesOtherSettings(t *testing.T) {
 	s := builtin(t, "air3d")
 	checkpoint := checkpointAt(t, check(NewTraining(nil, s, tiny))(t), 5)
 	for name, o := range map[string]Options{
-		"preset": {Preset: Paper}, "loss": {Loss: Sup}, "seed": {Seed: new(uint64(9))},
+		"preset": {Preset: Accurate}, "loss": {Loss: Sup}, "seed": {Seed: new(uint64(9))},
 		"width": {Width: 8}, "depth": {Depth: 5}, "batch": {Batch: 3}, "steps": {Steps: 5}, "budget": {Budget: time.Second},
 	} {
 		if _, err := Resume(checkpoint, &modelfile.File{System: s}, o); err == nil || !strings.Contains(err.Error(), name) {
@@ -106,11 +106,44 @@ func TestTooLargeANetworkIsRefusedBeforeItIsAllocated(t *testing.T) {
 	}
 }
 
-func TestASpentBudgetEndsTheScheduleAndTheVerdictSaysPoor(t *testing.T) {
+func TestASpentBudgetLeavesAModelThatSaysHowLittleItCovers(t *testing.T) {
 	o := tiny
-	o.Steps, o.Budget = 0, time.Nanosecond
-	if got := trained(t, builtin(t, "drone"), o); got.Steps != 1 || !got.File.Finished() || len(got.Verdict.Faults) == 0 {
-		t.Errorf("%d steps, finished %v, verdict %+v", got.Steps, got.File.Finished(), got.Verdict)
+	o.Steps, o.Budget = 0, time.Hour
+	run := check(NewTraining(cpu.New(), builtin(t, "drone"), o))(t)
+	got := check(run.Train(context.Background(), cpu.New(), time.Now().Add(-time.Hour), unobserved))(t)
+	if faults := strings.Join(got.File.Faults, ";"); got.Steps != 1 || got.File.Covered > 0.1 || !strings.Contains(faults, "only 1 of") || !strings.Contains(faults, "covered") {
+		t.Errorf("%d steps, covering %v, with faults %q", got.Steps, got.File.Covered, faults)
+	}
+}
+
+func TestABudgetShrinksThePaperOrRefusesFixedSizes(t *testing.T) {
+	s := builtin(t, "air3d")
+	if r := check(NewTraining(cpu.New(), s, Options{Preset: Paper, Budget: time.Minute}))(t).Recipe; r.Width >= 512 || r.Batch >= 65000 || r.Steps != 0 {
+		t.Errorf("recipe %+v", r)
+	}
+	if _, err := NewTraining(cpu.New(), s, Options{Width: 8192, Batch: 65000, Budget: time.Second}); err == nil || !strings.Contains(err.Error(), "raise the budget") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnInterruptionAfterTheLastStepKeepsTheWork(t *testing.T) {
+	s := builtin(t, "air3d")
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	var kept *modelfile.File
+	_, err := check(NewTraining(nil, s, tiny))(t).Train(ctx, cpu.New(), time.Now(), Observer{
+		Checkpoint: func(f *modelfile.File) error { kept = f; return nil },
+		Progress: func(p Progress) {
+			if p.Share == 1 {
+				stop()
+			}
+		},
+	})
+	if !errors.Is(err, context.Canceled) || kept.LastRun().Steps != tiny.Steps {
+		t.Fatalf("got %v at step %d", err, kept.LastRun().Steps)
+	}
+	if resumed := finish(t, check(Resume(kept, &modelfile.File{System: s}, Options{}))(t)); !bytes.Equal(encode(t, resumed.File), encode(t, trained(t, s, tiny).File)) {
+		t.Error("the resumed run gives another file")
 	}
 }
 

@@ -65,31 +65,43 @@ func (t *trainer) restore() error {
 
 // makeSteps makes at most the given number of steps, and stops short of anything the host must do.
 func (t *trainer) makeSteps(steps int) error {
-	began, step := time.Now(), t.pacer.step
+	step := t.pacer.step
 	origin, pace := t.line()
 	if err := t.clock.set(t.machine, step, origin, pace); err != nil {
 		return err
 	}
-	due := func(interval int) bool {
+	chore := func(interval int, cost *float64, do func() error) error {
 		steps = min(steps, interval-step%interval)
-		return step%interval == 0
-	}
-	if method := t.recipe.Optimizer; method.SOAP && due(method.Interval) {
-		if err := t.optimizer.Refresh(t.machine); err != nil {
-			return err
+		if step%interval != 0 || step > 0 && t.left() < interval/2 { // too late to pay off
+			return nil
 		}
-	}
-	if t.labels != nil && due(t.recipe.LabelInterval) {
-		if err := t.machine.Run(t.relabel, 1); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(t.machine.Run(t.plan.step, steps), wait(t.machine)); err != nil {
+		took, err := t.timed(do)
+		*cost = took.Seconds() / float64(interval)
 		return err
 	}
-	t.advance(steps, origin, pace, time.Since(began))
-	return nil
+	var err error
+	if method := t.recipe.Optimizer; method.SOAP {
+		err = chore(method.Interval, &t.rebasing, func() error { return t.optimizer.Refresh(t.machine) })
+	}
+	if err == nil && t.labels != nil {
+		err = chore(t.recipe.LabelInterval, &t.relabelling, func() error { return t.machine.Run(t.relabel, 1) })
+	}
+	if err != nil {
+		return err
+	}
+	took, err := t.timed(func() error { return t.machine.Run(t.plan.step, steps) })
+	t.advance(steps, origin, pace, took)
+	return err
 }
+
+func (t *trainer) timed(do func() error) (time.Duration, error) {
+	began := time.Now()
+	err := errors.Join(do(), wait(t.machine))
+	return time.Since(began), err
+}
+
+// reached returns the time-to-go up to which the model has been trained.
+func (t *trainer) reached() float64 { return max(t.file.Covered, t.covered(t.trained)) }
 
 // NamedLoss is the mean of one loss over a batch.
 type NamedLoss struct {
@@ -140,7 +152,7 @@ func (t *trainer) snapshot(finished bool, elapsed time.Duration) (*modelfile.Fil
 		return nil, err
 	}
 	run := modelfile.Run{Recipe: recipe, Steps: t.pacer.step, Progress: 1}
-	file.Covered, file.State = t.covered(t.share), nil
+	file.Covered, file.State, file.Faults = t.reached(), nil, nil
 	if file.Network.Weights, err = t.fetch(kernels.Span{Name: "a weight", At: t.weights, Len: t.net.Len()}); err != nil {
 		return nil, err
 	}

@@ -1,17 +1,19 @@
 package reach
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"math"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/kernels"
 )
 
-func tuningRecipe(start *modelfile.File, o Options) Recipe {
+func tuningRecipe(device kernels.Device, start *modelfile.File, o Options) (Recipe, error) {
 	net := start.Network
-	r, s := defaultRecipe(net.Width), size{net.Width, net.Depth, 2048, 1500}
+	r, s := defaultRecipe(), size{net.Width, net.Depth, 2048, 1500}
 	r.Rate, r.Decay = r.Rate/5, 1
 	switch o.Preset {
 	case Accurate:
@@ -21,9 +23,8 @@ func tuningRecipe(start *modelfile.File, o Options) Recipe {
 		r, paper = paperRecipe()
 		r.Sup, s.batch, s.steps = true, paper.batch, 1000
 	}
-	r.Tune, r.Start, r.Scales = true, fingerprint(net.Weights), measure(start.System)
-	r.Pretraining, r.Curriculum = 0, 0
-	return o.apply(r, s)
+	r.Tune, r.Start, r.Pretraining, r.Curriculum = true, fingerprint(net.Weights), 0, 0
+	return o.apply(device, start.System, r, s, func(work float64) size { return s.shrink(work, s.width) })
 }
 
 // worstLoss is what tuning adds: the largest errors against rollouts, in the value's own units.
@@ -53,12 +54,12 @@ type Errors struct{ Worst, MSE float64 }
 const judgingFactor = 4
 
 // judge rolls both models out from the same starts.
-func (e *examiner) judge(run *Run, tuned *modelfile.File, passes int, seed uint64) (*Tuning, error) {
-	before, err := e.examine(run.untuned, passes, seed, tuningStream)
+func (e *examiner) judge(ctx context.Context, run *Run, tuned *modelfile.File, passes int) (*Tuning, error) {
+	before, err := e.examine(ctx, run.untuned.Network.Weights, passes, tuningStream)
 	if err != nil {
 		return nil, err
 	}
-	after, err := e.examine(tuned.Network.Weights, passes, seed, tuningStream)
+	after, err := e.examine(ctx, tuned.Network.Weights, passes, tuningStream)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,10 @@ func (e *examiner) judge(run *Run, tuned *modelfile.File, passes int, seed uint6
 			t.After.add(after[i].Value-truth, len(before))
 		}
 	}
-	t.Changed = run.Recipe.Paper || t.After.Worst < t.Before.Worst && t.After.MSE <= t.Before.MSE
+	// A gain within the noise is none, and no gain is worth more failures than chance explains.
+	was, is := float64(e.tally(before).failed), float64(e.tally(after).failed)
+	better := t.After.Worst < 0.98*t.Before.Worst && t.After.MSE <= t.Before.MSE && is <= was+2*math.Sqrt(was+is)
+	t.Changed = better || run.Recipe.Preset == Paper
 	return t, nil
 }
 

@@ -1,14 +1,12 @@
 package reach
 
 import (
+	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"slices"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
-	"github.com/hjlearn/hjlearn/kernels"
 )
 
 // Verdict compares a model's claims at the horizon with fresh rollouts from uniform starts.
@@ -24,91 +22,71 @@ type Verdict struct {
 	Faults []string
 }
 
-// Streams of random numbers on the host. Training's samples are drawn on the device.
-const (
-	weightStream = iota
-	verdictStream
-	tuningStream
-)
+// tally counts starts.
+type tally struct{ called, failed, missed, undefined int }
 
-const (
-	verdictRefinement = 2
-	verdictPass       = 512 // starts at a time
-	verdictStarts     = 4096
-)
-
-// examiner rolls a model out from fresh starts.
-type examiner struct {
-	*Simulator
-	scales Scales
-}
-
-func newExaminer(device kernels.Device, file *modelfile.File, scales Scales) (*examiner, error) {
-	// Wide networks and long paths get smaller passes, as one pass is the least that is run.
-	steps := verdictRefinement * scales.Steps
-	s, err := newSimulator(device, file, min(verdictPass, max(128, 2e9/(file.Network.Len()*steps)/128*128)), steps)
-	return &examiner{s, scales}, err
-}
-
-// examine returns the outcomes of some passes. The same seed and stream give the same starts.
-func (e *examiner) examine(weights []float32, passes int, seed, stream uint64) ([]Outcome, error) {
-	if err := e.machine.Write(e.weights, weights); err != nil {
-		return nil, err
+func (e *examiner) tally(outcomes []Outcome) (t tally) {
+	for _, o := range outcomes {
+		switch claimed, achieved := e.system.Kind.Good(o.Value), e.system.Kind.Good(o.Cost); {
+		case claimed && !achieved:
+			t.failed++
+			fallthrough
+		case claimed:
+			t.called++
+		case achieved:
+			t.missed++
+		}
+		if math.IsNaN(o.Cost) {
+			t.undefined++
+		}
 	}
-	n, count := len(e.system.States), passes*e.paths.count
-	random, states := rand.New(rand.NewPCG(seed, stream)), make([]float64, count*n)
-	for x := range slices.Chunk(states, n) {
-		e.system.Sample(x, random.Float64)
-	}
-	return e.Run(slices.Repeat([]float64{e.system.Horizon}, count), states, nil)
+	return t
 }
 
 // A model is poor beyond these.
 const (
-	tolerableFailures = 0.02 // of the starts called safe
-	tolerableMisses   = 0.02 // of all starts
-	tolerableError    = 0.05 // mean error, against the range of V₀ or the value if that is larger
+	tolerableShare = 0.02 // of failures among the starts called safe, and of misses or NaNs among all
+	tolerableError = 0.05 // mean error, against the range of V₀ or the value if that is larger
+	// A model that has barely been trained can pass the other tests by claiming almost nothing.
+	fewestSteps = 200
 )
 
-func (e *examiner) verdict(outcomes []Outcome) Verdict {
-	v, kind, share := Verdict{Samples: len(outcomes)}, e.system.Kind, 1/float64(len(outcomes))
+func (e *examiner) verdict(ctx context.Context, file *modelfile.File, passes int) (Verdict, error) {
+	outcomes, err := e.examine(ctx, file.Network.Weights, passes, verdictStream)
+	if err != nil {
+		return Verdict{}, err
+	}
+	t, all := e.tally(outcomes), float64(len(outcomes))
+	v := Verdict{
+		Samples: len(outcomes), CalledSafe: float64(t.called) / all, Failed: float64(t.failed) / float64(max(t.called, 1)),
+		Missed: float64(t.missed) / all, Undefined: float64(t.undefined) / all,
+	}
 	var misfit float64
 	for _, o := range outcomes {
-		switch claimed, achieved := kind.Good(o.Value), kind.Good(o.Cost); {
-		case claimed && !achieved:
-			v.Failed += share
-			fallthrough
-		case claimed:
-			v.CalledSafe += share
-		case achieved:
-			v.Missed += share
-		}
-		gap := math.Abs(o.Value - o.Cost)
-		if math.IsNaN(gap - gap) {
-			v.Undefined += share
-			continue
-		}
-		v.RMSError += gap * gap * share
-		v.WorstError = max(v.WorstError, gap)
-		// Where a path blows up, only the sign can be right.
-		if blownUp := math.Abs(o.Cost-e.scales.Mean) > 100*e.scales.Value; !blownUp {
-			misfit += share * gap / max(e.scales.Value, math.Abs(o.Value), math.Abs(o.Cost))
+		if gap := math.Abs(o.Value - o.Cost); gap < huge {
+			v.RMSError, v.WorstError = math.Hypot(v.RMSError, gap/math.Sqrt(all)), max(v.WorstError, gap)
+			// Where a path blows up, only the sign can be right.
+			if blownUp := math.Abs(o.Cost-e.scales.Mean) > 100*e.scales.Value; !blownUp {
+				misfit += gap / max(e.scales.Value, math.Abs(o.Value), math.Abs(o.Cost)) / all
+			}
 		}
 	}
-	v.RMSError = math.Sqrt(v.RMSError)
-	if v.CalledSafe > 0 {
-		v.Failed /= v.CalledSafe
+	steps := 0
+	for _, run := range file.Runs {
+		steps += run.Steps
 	}
-	fault := func(applies bool, format string, share float64) {
+	fault := func(applies bool, format string, number float64) {
 		if applies {
-			v.Faults = append(v.Faults, fmt.Sprintf(format, 100*share))
+			v.Faults = append(v.Faults, fmt.Sprintf(format, number))
 		}
 	}
-	fault(v.Failed > tolerableFailures, "%.1f %% of the starts that it calls "+Success(kind)+" fail under its own controller", v.Failed)
-	fault(v.Missed > tolerableMisses, "%.1f %% of the starts succeed although it says that they cannot", v.Missed)
-	fault(v.Undefined > tolerableMisses, "%.1f %% of the rollouts come to states where the dynamics or sets are not a number", v.Undefined)
-	fault(misfit > tolerableError, "its values differ from what rollouts achieve by %.0f %% of their range on average", misfit)
-	return v
+	fault(v.Failed > tolerableShare, "%.1f %% of the starts that it calls "+Success(e.system.Kind)+" fail under its own controller", 100*v.Failed)
+	fault(v.Missed > tolerableShare || t.missed >= max(10, t.called/4), "%.1f %% of the starts succeed although it says that they cannot", 100*v.Missed)
+	fault(v.Undefined > tolerableShare, "%.1f %% of the rollouts come to states where the dynamics or sets are not a number", 100*v.Undefined)
+	fault(misfit > tolerableError, "its values differ from what rollouts achieve by %.0f %% of their range on average", 100*misfit)
+	fault(steps < fewestSteps, "it has had only %.0f of the hundreds of steps that training takes at least", float64(steps))
+	fault(file.Covered < e.system.Horizon, "training ended having covered a time-to-go of only %.3g", file.Covered)
+	return v, nil
 }
 
 // Success names the states that a problem of this kind counts as good.

@@ -698,7 +698,7 @@ type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "avoid" or "reach". For reach, read "safe" below as "able to reach the target".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	// Whether the rollouts met a disturbance. It was the model's own worst case; a stronger one may exist.
+	// Whether the rollouts met a disturbance. Two were tried from each start, and a stronger one may exist.
 	Game    bool  `protobuf:"varint,2,opt,name=game,proto3" json:"game,omitempty"`
 	Samples int32 `protobuf:"varint,3,opt,name=samples,proto3" json:"samples,omitempty"`
 	// The share of starts that the model calls safe.
@@ -712,7 +712,9 @@ type Verdict struct {
 	// The largest such difference.
 	WorstError float64 `protobuf:"fixed64,8,opt,name=worst_error,json=worstError,proto3" json:"worst_error,omitempty"`
 	// Why the model is poor; empty if it is not.
-	Faults        []string `protobuf:"bytes,9,rep,name=faults,proto3" json:"faults,omitempty"`
+	Faults []string `protobuf:"bytes,9,rep,name=faults,proto3" json:"faults,omitempty"`
+	// The share of all starts whose rollout met a NaN, which is a failure.
+	Undefined     float64 `protobuf:"fixed64,10,opt,name=undefined,proto3" json:"undefined,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -808,6 +810,13 @@ func (x *Verdict) GetFaults() []string {
 		return x.Faults
 	}
 	return nil
+}
+
+func (x *Verdict) GetUndefined() float64 {
+	if x != nil {
+		return x.Undefined
+	}
+	return 0
 }
 
 // Tuning compares a model before and after tuning, on the same fresh rollouts.
@@ -944,7 +953,7 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x05steps\x18\x01 \x01(\x05R\x05steps\x123\n" +
 	"\aelapsed\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\aelapsed\x12-\n" +
 	"\averdict\x18\x03 \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\x12*\n" +
-	"\x06tuning\x18\x04 \x01(\v2\x12.hjlearn.v1.TuningR\x06tuning\"\xf2\x01\n" +
+	"\x06tuning\x18\x04 \x01(\v2\x12.hjlearn.v1.TuningR\x06tuning\"\x90\x02\n" +
 	"\aVerdict\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\bR\x04game\x12\x18\n" +
@@ -956,7 +965,9 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\trms_error\x18\a \x01(\x01R\brmsError\x12\x1f\n" +
 	"\vworst_error\x18\b \x01(\x01R\n" +
 	"worstError\x12\x16\n" +
-	"\x06faults\x18\t \x03(\tR\x06faults\"\xb8\x01\n" +
+	"\x06faults\x18\t \x03(\tR\x06faults\x12\x1c\n" +
+	"\tundefined\x18\n" +
+	" \x01(\x01R\tundefined\"\xb8\x01\n" +
 	"\x06Tuning\x12\x18\n" +
 	"\achanged\x18\x01 \x01(\bR\achanged\x12,\n" +
 	"\x12worst_error_before\x18\x02 \x01(\x01R\x10worstErrorBefore\x12*\n" +

@@ -1,0 +1,162 @@
+package reach
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+// Streams of random numbers on the host. Training's samples are drawn on the device.
+const (
+	weightStream = iota
+	verdictStream
+	tuningStream
+	aimStream
+)
+
+const (
+	verdictRefinement = 2
+	verdictPass       = 512 // starts at a time
+	verdictStarts     = 4096
+)
+
+// examiner rolls a model out from fresh starts.
+type examiner struct {
+	*Simulator
+	scales Scales
+	seed   uint64
+	// deepest are states in the failure set or target, or the nearest to it that were found.
+	// There are none unless the problem has a disturbance.
+	deepest [][]float64
+}
+
+func newExaminer(device kernels.Device, file *modelfile.File, scales Scales, seed uint64) (*examiner, error) {
+	// Wide networks and long paths get smaller passes, as one pass is the least that is run.
+	steps := verdictRefinement * scales.Steps
+	s, err := newSimulator(device, file, min(verdictPass, max(128, 2e9/(file.Network.Len()*steps)/128*128)), steps)
+	if err != nil {
+		return nil, err
+	}
+	e := &examiner{Simulator: s, scales: scales, seed: seed}
+	if len(e.system.Disturbances) > 0 {
+		e.findDeepest()
+	}
+	return e, nil
+}
+
+// sample returns uniform states, one after the other.
+func (e *examiner) sample(random *rand.Rand, count int) []float64 {
+	states := make([]float64, count*len(e.system.States))
+	for x := range slices.Chunk(states, len(e.system.States)) {
+		e.system.Sample(x, random.Float64)
+	}
+	return states
+}
+
+func (e *examiner) findDeepest() {
+	const most = 256
+	type probe struct {
+		x     []float64
+		value float64
+	}
+	var probes []probe
+	for x := range slices.Chunk(e.sample(rand.New(rand.NewPCG(e.seed, aimStream)), valueProbes), len(e.system.States)) {
+		probes = append(probes, probe{x, max(initialValue(e.system, x), 0)})
+	}
+	slices.SortStableFunc(probes, func(a, b probe) int { return cmp.Compare(a.value, b.value) })
+	for i, p := range probes[:most] {
+		if i == 0 || p.value == 0 {
+			e.deepest = append(e.deepest, p.x)
+		}
+	}
+}
+
+// nearest returns the deepest state that is closest to x.
+func (e *examiner) nearest(x []float64) []float64 {
+	distance := func(y []float64) (sum float64) {
+		for i, state := range e.system.States {
+			gap := (x[i] - y[i]) / state.Radius()
+			sum += gap * gap
+		}
+		return sum
+	}
+	return slices.MinFunc(e.deepest, func(a, b []float64) int { return cmp.Compare(distance(a), distance(b)) })
+}
+
+// examine returns the outcomes of some passes. The same stream gives the same starts.
+func (e *examiner) examine(ctx context.Context, weights []float32, passes int, stream uint64) (outcomes []Outcome, err error) {
+	if err := e.machine.Write(e.weights, weights); err != nil {
+		return nil, err
+	}
+	random := rand.New(rand.NewPCG(e.seed, stream))
+	for range passes {
+		part, err := e.play(e.sample(random, e.paths.count))
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		outcomes = append(outcomes, part...)
+	}
+	return outcomes, nil
+}
+
+// play rolls out one pass. In a game each start gets the worse of two costs: against the model's
+// own disturbance, and against one that homes in, since a model that overlooks a danger also has
+// a disturbance that overlooks it.
+func (e *examiner) play(starts []float64) ([]Outcome, error) {
+	times := slices.Repeat([]float64{e.system.Horizon}, e.paths.count)
+	if err := e.write(e.aims, nil, nil); err != nil {
+		return nil, err
+	}
+	outcomes, err := e.pass(times, starts)
+	if err != nil || e.deepest == nil {
+		return outcomes, err
+	}
+	var aims []float64
+	for x := range slices.Chunk(starts, len(e.system.States)) {
+		aims = append(aims, e.nearest(x)...)
+	}
+	if err := e.write(e.aims, slices.Repeat([]float64{1}, len(times)), aims); err != nil {
+		return nil, err
+	}
+	others, err := e.pass(times, starts)
+	for i, other := range others {
+		sign := e.system.Kind.Sign()
+		outcomes[i].Cost = sign * math.Min(sign*outcomes[i].Cost, sign*other.Cost)
+	}
+	return outcomes, err
+}
+
+// examination is what follows training.
+type examination struct {
+	verdictPasses, judgingPasses int
+	reserve                      time.Duration // to keep back from a budget
+}
+
+// afford keeps the examination to a small share of the run.
+func (e *examiner) afford(r Recipe) (exam examination, err error) {
+	const share = 0.05
+	work := max(3e10, share*size{r.Width, r.Depth, r.Batch, r.Steps}.work()*float64(r.Steps))
+	passes, pass := work/(2*float64(e.net.Len()*e.paths.count*e.paths.steps)), time.Duration(0)
+	if r.Budget > 0 {
+		began := time.Now()
+		if _, err := e.examine(context.Background(), make([]float32, e.net.Len()), 1, verdictStream); err != nil {
+			return exam, err
+		}
+		pass = time.Since(began)
+		passes = share * float64(r.Budget) / float64(pass)
+	}
+	passes = min(passes, math.Ceil(verdictStarts/float64(e.paths.count)))
+	exam.verdictPasses = max(1, int(passes))
+	if r.Tune {
+		exam.judgingPasses = max(1, int(judgingFactor*passes))
+	}
+	// The margins are for a busy machine, for writing the model and for the process's start and exit.
+	exam.reserve = pass*time.Duration(exam.verdictPasses+2*exam.judgingPasses)*5/4 + r.Budget/200 + 60*time.Millisecond
+	return exam, nil
+}
