@@ -168,3 +168,10 @@ func TestPaperScheduleFollowsTheRecipe(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkDefaultRun(b *testing.B) {
+	s := builtin(b, "air3d")
+	for b.Loop() {
+		trained(b, s, Options{})
+	}
+}

@@ -16,6 +16,9 @@ func (s isa) tiles() {
 			s.tile(height, width)
 		}
 	}
+	if s.bytes == 32 {
+		s.tile(1, 8) // a lone row needs more sums in flight to hide the latency of each
+	}
 }
 
 // tile emits c = start + a·b for count tiles, one below the other. A tile's sums stay in registers.
@@ -46,9 +49,12 @@ func (s isa) tile(height, width int) {
 	b, depth := parameter("b"), parameter("depth")
 
 	Label("step")
-	var right []reg.VecVirtual
-	for j := range width {
-		right = append(right, s.load(operand.Mem{Base: b, Disp: j * s.bytes}))
+	right := make([]operand.Op, width)
+	for j := range right {
+		// A lone row reads b from memory: avo would go past AVX2's sixteen registers without a word.
+		if right[j] = (operand.Mem{Base: b, Disp: j * s.bytes}); height > 1 {
+			right[j] = s.load(right[j])
+		}
 	}
 	for i := range sums {
 		at, left := operand.Mem{Base: rows[i/3]}, s.vector()

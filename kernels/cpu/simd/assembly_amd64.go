@@ -39,6 +39,7 @@ var avx512 = Kernels{
 var avx2 = Kernels{
 	Name: "AVX2",
 	tilings: []tiling{
+		{64, [tileHeight]tileKernel{tile1x8AVX2}},
 		{16, [tileHeight]tileKernel{tile1x2AVX2, tile2x2AVX2, tile3x2AVX2, tile4x2AVX2, tile5x2AVX2, tile6x2AVX2}},
 		{8, [tileHeight]tileKernel{tile1x1AVX2, tile2x1AVX2, tile3x1AVX2, tile4x1AVX2, tile5x1AVX2, tile6x1AVX2}},
 	},

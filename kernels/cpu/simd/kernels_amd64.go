@@ -28,6 +28,8 @@ func tile5x2AVX2(c *float32, start *float32, a *float32, b *float32, cRow int, s
 
 func tile6x2AVX2(c *float32, start *float32, a *float32, b *float32, cRow int, startRow int, aRow int, aColumn int, bRow int, depth int, count int)
 
+func tile1x8AVX2(c *float32, start *float32, a *float32, b *float32, cRow int, startRow int, aRow int, aColumn int, bRow int, depth int, count int)
+
 func addAVX2(x *float32, y *float32, a *float32, b *float32, c *float32, rows int, columns int, stride int)
 
 func subAVX2(x *float32, y *float32, a *float32, b *float32, c *float32, rows int, columns int, stride int)

@@ -29,9 +29,8 @@ tile:
 	MOVQ    depth+72(FP), R11
 
 step:
-	VMOVUPS      (R10), Y1
-	VBROADCASTSS (R9), Y2
-	VFMADD231PS  Y1, Y2, Y0
+	VBROADCASTSS (R9), Y1
+	VFMADD231PS  (R10), Y1, Y0
 	ADDQ         SI, R9
 	ADDQ         DI, R10
 	DECQ         R11
@@ -387,11 +386,9 @@ tile:
 	MOVQ    depth+72(FP), R11
 
 step:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	VBROADCASTSS (R9), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (R9), Y2
+	VFMADD231PS  (R10), Y2, Y0
+	VFMADD231PS  32(R10), Y2, Y1
 	ADDQ         SI, R9
 	ADDQ         DI, R10
 	DECQ         R11
@@ -781,6 +778,67 @@ step:
 	ADDQ         R9, AX
 	VMOVUPS      Y10, (AX)
 	VMOVUPS      Y11, 32(AX)
+	ADDQ         R9, AX
+	DECQ         R8
+	JNZ          tile
+	VZEROUPPER
+	RET
+
+// func tile1x8AVX2(c *float32, start *float32, a *float32, b *float32, cRow int, startRow int, aRow int, aColumn int, bRow int, depth int, count int)
+// Requires: AVX, FMA3
+TEXT ·tile1x8AVX2(SB), NOSPLIT, $0-88
+	MOVQ c+0(FP), AX
+	MOVQ start+8(FP), CX
+	MOVQ a+16(FP), DX
+	MOVQ aRow+48(FP), BX
+	SHLQ $0x02, BX
+	MOVQ aColumn+56(FP), SI
+	SHLQ $0x02, SI
+	MOVQ bRow+64(FP), DI
+	SHLQ $0x02, DI
+	MOVQ count+80(FP), R8
+
+tile:
+	MOVQ    startRow+40(FP), R9
+	SHLQ    $0x02, R9
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	VMOVUPS 128(CX), Y4
+	VMOVUPS 160(CX), Y5
+	VMOVUPS 192(CX), Y6
+	VMOVUPS 224(CX), Y7
+	ADDQ    R9, CX
+	MOVQ    DX, R9
+	ADDQ    BX, DX
+	MOVQ    b+24(FP), R10
+	MOVQ    depth+72(FP), R11
+
+step:
+	VBROADCASTSS (R9), Y8
+	VFMADD231PS  (R10), Y8, Y0
+	VFMADD231PS  32(R10), Y8, Y1
+	VFMADD231PS  64(R10), Y8, Y2
+	VFMADD231PS  96(R10), Y8, Y3
+	VFMADD231PS  128(R10), Y8, Y4
+	VFMADD231PS  160(R10), Y8, Y5
+	VFMADD231PS  192(R10), Y8, Y6
+	VFMADD231PS  224(R10), Y8, Y7
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	DECQ         R11
+	JNZ          step
+	MOVQ         cRow+32(FP), R9
+	SHLQ         $0x02, R9
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
 	ADDQ         R9, AX
 	DECQ         R8
 	JNZ          tile
@@ -1426,9 +1484,8 @@ tile:
 	MOVQ    depth+72(FP), R11
 
 step:
-	VMOVUPS      (R10), Z1
-	VBROADCASTSS (R9), Z2
-	VFMADD231PS  Z1, Z2, Z0
+	VBROADCASTSS (R9), Z1
+	VFMADD231PS  (R10), Z1, Z0
 	ADDQ         SI, R9
 	ADDQ         DI, R10
 	DECQ         R11
@@ -1784,11 +1841,9 @@ tile:
 	MOVQ    depth+72(FP), R11
 
 step:
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
-	VBROADCASTSS (R9), Z4
-	VFMADD231PS  Z2, Z4, Z0
-	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (R9), Z2
+	VFMADD231PS  (R10), Z2, Z0
+	VFMADD231PS  64(R10), Z2, Z1
 	ADDQ         SI, R9
 	ADDQ         DI, R10
 	DECQ         R11
@@ -2212,15 +2267,11 @@ tile:
 	MOVQ    depth+72(FP), R11
 
 step:
-	VMOVUPS      (R10), Z4
-	VMOVUPS      64(R10), Z5
-	VMOVUPS      128(R10), Z6
-	VMOVUPS      192(R10), Z7
-	VBROADCASTSS (R9), Z8
-	VFMADD231PS  Z4, Z8, Z0
-	VFMADD231PS  Z5, Z8, Z1
-	VFMADD231PS  Z6, Z8, Z2
-	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (R9), Z4
+	VFMADD231PS  (R10), Z4, Z0
+	VFMADD231PS  64(R10), Z4, Z1
+	VFMADD231PS  128(R10), Z4, Z2
+	VFMADD231PS  192(R10), Z4, Z3
 	ADDQ         SI, R9
 	ADDQ         DI, R10
 	DECQ         R11

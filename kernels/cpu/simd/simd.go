@@ -79,7 +79,7 @@ type (
 
 const tileHeight = 6
 
-// tiling holds the kernels for tiles of one width, by height.
+// tiling holds the kernels for tiles of one width, by height. The widest may be for single rows only.
 type tiling struct {
 	width   int
 	kernels [tileHeight]tileKernel
@@ -104,6 +104,9 @@ func (k *Kernels) Product(c, start Matrix, a View, b Matrix, rows, columns, dept
 	_ = a.Data[(rows-1)*a.Row+(depth-1)*a.Column]
 	whole, rest := rows/tileHeight, rows%tileHeight
 	tilings := k.tilings
+	if rows > 1 && tilings[0].kernels[1] == nil {
+		tilings = tilings[1:]
+	}
 	for j := 0; j < columns; j += tilings[0].width {
 		for len(tilings) > 1 && columns-j <= tilings[0].width-tilings[len(tilings)-1].width {
 			tilings = tilings[1:]
