@@ -234,7 +234,7 @@ func TestTuningKeepsOnlyABetterModel(t *testing.T) {
 	if readFile(t, path) != readFile(t, tuned) {
 		t.Error("the model changed although tuning found nothing better")
 	}
-	run(t, "", "tune", tuned, "-o", path, "--preset", "paper", "--steps", "200", "--batch", "64").succeeds(t)
+	mentions(t, run(t, "", "tune", tuned, "-o", path, "--preset", "paper", "--steps", "200", "--batch", "64").succeeds(t).stdout, "WORSE")
 	if literal := exactScore(t, path); literal.MSE <= after.MSE {
 		t.Errorf("the literal method is known to do harm here, yet gave %+v", literal)
 	}

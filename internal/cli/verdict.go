@@ -65,8 +65,11 @@ func (r jobReport) text() string {
 	text := fmt.Sprintf("Wrote %s after %d steps in %.1f s on %s.\n", r.Model, r.Steps, r.Seconds, r.Hardware)
 	if t := r.Tuning; t != nil {
 		outcome := "Tuning changed the model"
-		if !t.Changed {
+		switch {
+		case !t.Changed:
 			outcome = "Tuning found nothing better, so the model is unchanged. Its attempt"
+		case t.WorstErrorAfter > t.WorstErrorBefore || t.MSEAfter > t.MSEBefore:
+			outcome = "Tuning made the model WORSE, and --preset paper keeps it all the same"
 		}
 		text += fmt.Sprintf("%s: worst error %.3g -> %.3g, mean squared error %.3g -> %.3g against fresh rollouts.\n",
 			outcome, t.WorstErrorBefore, t.WorstErrorAfter, t.MSEBefore, t.MSEAfter)

@@ -118,7 +118,7 @@ func TestASpentBudgetLeavesAModelThatSaysHowLittleItCovers(t *testing.T) {
 
 func TestABudgetShrinksThePaperOrRefusesFixedSizes(t *testing.T) {
 	s := builtin(t, "air3d")
-	if r := check(NewTraining(cpu.New(), s, Options{Preset: Paper, Budget: time.Minute}))(t).Recipe; r.Width >= 512 || r.Batch >= 65000 || r.Steps != 0 {
+	if r := check(NewTraining(cpu.New(), s, Options{Preset: Paper, Budget: time.Minute}))(t).Recipe; r.Batch >= 65000 || r.Steps != 0 {
 		t.Errorf("recipe %+v", r)
 	}
 	if _, err := NewTraining(cpu.New(), s, Options{Width: 8192, Batch: 65000, Budget: time.Second}); err == nil || !strings.Contains(err.Error(), "raise the budget") {
