@@ -10,9 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cuda/internal/plan"
 	"github.com/hjlearn/hjlearn/kernels/kerneltest"
+	"github.com/hjlearn/hjlearn/problems"
 )
 
 func useToolkit(t *testing.T) {
@@ -41,7 +43,37 @@ func TestEveryCaseCompiles(t *testing.T) {
 			t.Fatalf("%s: %v", c.Name, err)
 		}
 	}
-	p, err := plan.New(&all.Module)
+	all.compile(t)
+}
+
+func TestTrainingAndRolloutsCompile(t *testing.T) {
+	useToolkit(t)
+	for _, name := range []string{"air3d", "publisher"} { // the commonest, and the one with most operands
+		source, err := problems.Builtin(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, err := problems.Trace(source, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		run, err := reach.NewTraining(nil, s, reach.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var all collector
+		_, training := run.TimeStep(&all)
+		_, simulation := reach.NewSimulator(&all, run.File, 1000)
+		if !errors.Is(training, errors.ErrUnsupported) || !errors.Is(simulation, errors.ErrUnsupported) {
+			t.Fatal(training, simulation)
+		}
+		all.compile(t)
+	}
+}
+
+func (c *collector) compile(t *testing.T) {
+	t.Helper()
+	p, err := plan.New(&c.Module)
 	if err != nil {
 		t.Fatal(err)
 	}
