@@ -2,13 +2,17 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -115,6 +119,13 @@ func jsonFlag(cmd *cobra.Command) func(report) error {
 		_, err := io.WriteString(cmd.OutOrStdout(), r.text())
 		return err
 	}
+}
+
+// interruptible returns a context that Ctrl-C or SIGTERM ends. A second signal ends the process.
+func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 // notef tells the user something on standard error.

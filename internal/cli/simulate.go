@@ -88,9 +88,8 @@ type simulation struct {
 
 // runKeepingPaths catches an interrupt, so as not to leave half a file behind.
 func (s *simulation) runKeepingPaths(reader *table.Reader, path string) error {
-	ctx, stop := signal.NotifyContext(s.cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(s.cmd)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second one ends a wait for input
 	err := atomicfile.Write(path, func(w io.Writer) error {
 		s.paths = w
 		columns := slices.Concat([]string{table.TimeColumn}, s.model.layout().States, s.model.Controls(), s.model.Disturbances())

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -106,9 +103,8 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 		if flags.Changed("seed") {
 			spec.Seed = seed
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := interruptible(cmd)
 		defer stop()
-		context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process
 		watcher := newWatcher(cmd.ErrOrStderr())
 		err := a.dispatch(cmd, spec.GetDevice(),
 			func(device kernels.Device) error { return job.Run(ctx, device, spec, place, watcher.see) },

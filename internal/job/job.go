@@ -80,8 +80,11 @@ func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Pla
 // protectUnfinished keeps a forgotten --resume from throwing away more than a little work.
 func protectUnfinished(place Place) error {
 	const little = time.Minute
+	if place.Resume {
+		return nil
+	}
 	for _, path := range []string{place.checkpoint(), place.Output} {
-		if old, err := modelfile.Load(path); err == nil && !place.Resume && old.LastRun().Elapsed > little {
+		if old, err := modelfile.Load(path); err == nil && old.LastRun().Elapsed > little {
 			return fmt.Errorf("%s holds %v of unfinished training; add --resume to go on, or delete it to start afresh",
 				path, old.LastRun().Elapsed.Round(time.Second))
 		}

@@ -38,13 +38,13 @@ type examiner struct {
 
 func newExaminer(device kernels.Device, file *modelfile.File, scales Scales, seed uint64) (*examiner, error) {
 	// Wide networks and long paths get smaller passes, as one pass is the least that is run.
-	steps := verdictRefinement * scales.Steps
-	s, err := newSimulator(device, file, min(verdictPass, max(128, 2e9/(file.Network.Len()*steps)/128*128)), steps)
+	steps, game := verdictRefinement*scales.Steps, len(file.System.Disturbances) > 0
+	s, err := newSimulator(device, file, min(verdictPass, max(128, 2e9/(file.Network.Len()*steps)/128*128)), steps, game)
 	if err != nil {
 		return nil, err
 	}
 	e := &examiner{Simulator: s, scales: scales, seed: seed}
-	if len(e.system.Disturbances) > 0 {
+	if game {
 		e.findDeepest()
 	}
 	return e, nil
@@ -110,12 +110,15 @@ func (e *examiner) examine(ctx context.Context, weights []float32, passes int, s
 // a disturbance that overlooks it.
 func (e *examiner) play(starts []float64) ([]Outcome, error) {
 	times := slices.Repeat([]float64{e.system.Horizon}, e.paths.count)
+	if e.deepest == nil {
+		return e.pass(times, starts)
+	}
 	if err := e.write(e.aims, nil, nil); err != nil {
 		return nil, err
 	}
 	outcomes, err := e.pass(times, starts)
-	if err != nil || e.deepest == nil {
-		return outcomes, err
+	if err != nil {
+		return nil, err
 	}
 	var aims []float64
 	for x := range slices.Chunk(starts, len(e.system.States)) {

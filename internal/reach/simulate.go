@@ -41,19 +41,24 @@ func NewSimulator(device kernels.Device, file *modelfile.File, starts int) (*Sim
 	if err != nil {
 		return nil, err
 	}
-	return newSimulator(device, file, starts, simulationRefinement*scales.Steps)
+	return newSimulator(device, file, starts, simulationRefinement*scales.Steps, false)
 }
 
-func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int) (*Simulator, error) {
+// newSimulator gives the Simulator aims only if homing is set, as they cost a second policy in every step.
+func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int, homing bool) (*Simulator, error) {
 	const maxNumbers = 1 << 24
 	n := len(file.System.States)
 	count := max(1, min(starts, max(128, maxNumbers/((steps+1)*(n+file.System.Inputs()+3))/128*128)))
 	s := &Simulator{learner: newLearner(file, 0)}
-	s.starts, s.aims = s.Table(count, 1+n), s.Table(count, 1+n)
-	s.paths = s.rollouts(rolloutPlan{count: count, steps: steps, keepAnswers: true, steer: s.home, start: func(stage *graph.Stage) (expr, []expr) {
+	s.starts = s.Table(count, 1+n)
+	paths := rolloutPlan{count: count, steps: steps, keepAnswers: true, start: func(stage *graph.Stage) (expr, []expr) {
 		t, x := s.recall(stage, s.starts.Operands())
 		return t, project(s.system, x)
-	}})
+	}}
+	if homing {
+		s.aims, paths.steer = s.Table(count, 1+n), s.home
+	}
+	s.paths = s.rollouts(paths)
 	s.run = s.Record(s.paths.run)
 	var err error
 	if s.machine, err = device.Load(s.Module); err != nil {
