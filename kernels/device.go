@@ -1,7 +1,7 @@
 // Package kernels describes computations so that any Device can run them. It knows matrices,
 // sine networks and programs, and nothing about control theory.
 //
-// A caller lays out float32 memory and records routines in a Module, loads it once, and then
+// A caller lays out memory and records routines in a Module, loads it once, and then
 // runs the routines as often as it likes. Package kerneltest holds devices to the meanings given here.
 package kernels
 
@@ -21,9 +21,12 @@ type Device interface {
 
 // Machine is a loaded module. Calls take effect in order; Run may return before its work is done.
 // A Machine may be used from any goroutine, but only from one at a time.
+// Writes and reads convert to and from the module's precision.
 type Machine interface {
 	Write(at Addr, src []float32) error
 	Read(dst []float32, at Addr) error
+	Write64(at Addr, src []float64) error
+	Read64(dst []float64, at Addr) error
 	Run(r Routine, times int) error
 	Close() error
 }
@@ -40,6 +43,7 @@ type Routine int
 // Module is a memory layout with the routines that work on it. The zero value is empty.
 type Module struct {
 	Seed     uint64 // of every Uniform operand
+	Double   bool   // the memory and all arithmetic are float64, not float32
 	Routines [][]Op
 	used     int
 }
@@ -101,7 +105,7 @@ func (t Table) Operands() []Operand {
 type Matrix struct {
 	At            Addr
 	Rows, Columns int
-	Transposed    bool // a Product reads it transposed
+	Transposed    bool // a Product or Linear reads it transposed
 }
 
 // Len returns how many numbers the matrix holds.
@@ -113,7 +117,7 @@ func (m Matrix) T() Matrix {
 	return m
 }
 
-// Dims returns the rows and columns that a Product sees.
+// Dims returns the rows and columns that a Product or Linear sees.
 func (m Matrix) Dims() (rows, columns int) {
 	if m.Transposed {
 		return m.Columns, m.Rows
@@ -132,4 +136,10 @@ type Span struct {
 func Fetch(m Machine, at Addr, n int) ([]float32, error) {
 	numbers := make([]float32, n)
 	return numbers, m.Read(numbers, at)
+}
+
+// Fetch64 is Fetch in float64.
+func Fetch64(m Machine, at Addr, n int) ([]float64, error) {
+	numbers := make([]float64, n)
+	return numbers, m.Read64(numbers, at)
 }

@@ -34,7 +34,7 @@ func (Product) isOp()  {}
 func (ArgMax) isOp()   {}
 func (Parallel) isOp() {}
 
-// Stage is one part of a Batch: a Map, Forward, Backward or Loop.
+// Stage is one part of a Batch: a Map, Forward, Backward, Linear, Outer or Loop.
 type Stage interface{ isStage() }
 
 // Map runs a program on each row. It reads all of In before it writes Out, so they may
@@ -54,14 +54,32 @@ type Forward struct {
 	Slope    Table
 }
 
-// Backward follows the Batch's only Forward and adds to Gradient, laid out like the weights,
-// the derivative in the weights of Σ over rows of (Alpha·output + Q·slope): sweeps 3 and 4.
-// Q may be zero, and must be if the Forward has no Slope. A Batch has at most one Backward,
-// and none inside a Loop; no stage between the two writes the Features.
+// Backward follows the latest Forward before it in its list of stages. It adds to Gradient, laid
+// out like the weights, the derivative in the weights of Σ over rows of (Alpha·output + Q·slope):
+// sweeps 3 and 4. Unless Pull is zero, it receives each row's derivative of the same in each feature.
+// Q may be zero, and must be if the Forward has no Slope.
+//
+// Only Map, Linear, Outer and Backward stages lie between the two, and none of them writes the
+// Features. All Backwards of a Batch have one network and one Gradient, which the Batch does not read.
 type Backward struct {
 	Gradient Addr
 	Alpha    Addr
 	Q        Table
+	Pull     Table
+}
+
+// Linear sets each row of Out to that row of In times Weights. The tables have the rows of the
+// Batch and do not overlap, and the Batch does not write the Weights.
+type Linear struct {
+	Out, In Table
+	Weights Matrix
+}
+
+// Outer adds AᵀB, a sum over the rows, to Sum, which is not transposed. The tables have the rows
+// of the Batch. Several stages of a Batch may have the same Sum, and nothing else in it uses that memory.
+type Outer struct {
+	Sum  Matrix
+	A, B Table
 }
 
 // Loop repeats stages, none of which is a Loop. See Operand.Stride.
@@ -73,7 +91,22 @@ type Loop struct {
 func (Map) isStage()      {}
 func (Forward) isStage()  {}
 func (Backward) isStage() {}
+func (Linear) isStage()   {}
+func (Outer) isStage()    {}
 func (Loop) isStage()     {}
+
+// BackwardsOf returns the Backwards after stages[0] and before the next Forward.
+func BackwardsOf(stages []Stage) (backwards []Backward) {
+	for _, stage := range stages[1:] {
+		switch stage := stage.(type) {
+		case Forward:
+			return backwards
+		case Backward:
+			backwards = append(backwards, stage)
+		}
+	}
+	return backwards
+}
 
 // Source says where an operand's numbers come from.
 type Source uint8
@@ -81,7 +114,7 @@ type Source uint8
 // The sources, with the number that each gives to row r of memory m.
 const (
 	Column    Source = iota // m[At + r + Stride·(the Loop's iteration, or 0)]
-	Scalar                  // m[At]
+	Scalar                  // m[At + Stride·(the Loop's iteration, or 0)]
 	Gather                  // m[At + m[Index + r]]
 	Uniform                 // Random(RandomKey(Module.Seed, m[At], Stream), r)
 	RowNumber               // r

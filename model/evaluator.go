@@ -26,7 +26,7 @@ const blockRows = 48
 // safe for concurrent use: give each goroutine its own.
 type Evaluator struct {
 	model                   *Model
-	sweeper                 *cpu.Sweeper
+	sweeper                 *cpu.Sweeper[float32]
 	features, output, slope []float32
 	registers, results      []float64
 	answer                  Answer
@@ -41,7 +41,7 @@ func (m *Model) NewEvaluator() *Evaluator {
 	end := d + len(s.Disturbances)
 	return &Evaluator{
 		model:     m,
-		sweeper:   cpu.NewSweeper(net.Network, blockRows),
+		sweeper:   cpu.NewSweeper[float32](net.Network, blockRows),
 		features:  make([]float32, blockRows*net.Inputs),
 		output:    make([]float32, blockRows),
 		slope:     make([]float32, blockRows*net.Inputs),
@@ -81,7 +81,7 @@ func (e *Evaluator) EvaluateAll(times, states []float64, use func(i int, answer 
 			}
 		}
 		e.sweeper.Forward(e.model.weights, e.output[:rows],
-			simd.View{Data: e.slope, Row: net.Inputs, Column: 1}, simd.View{Data: e.features, Row: net.Inputs, Column: 1})
+			simd.View[float32]{Data: e.slope, Row: net.Inputs, Column: 1}, simd.View[float32]{Data: e.features, Row: net.Inputs, Column: 1})
 		for row := range rows {
 			load(first + row)
 			e.readOut(row)

@@ -29,7 +29,7 @@ type State = system.State
 // Model is a value function and its controller. It is safe for concurrent use.
 type Model struct {
 	file    *modelfile.File
-	weights *cpu.Weights
+	weights *cpu.Weights[float32]
 }
 
 // Load reads the model file at a path.

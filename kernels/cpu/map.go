@@ -3,41 +3,28 @@ package cpu
 import (
 	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/kernels"
-	"github.com/hjlearn/hjlearn/kernels/cpu/simd"
 )
 
 // mapStage runs a program one vector operation at a time over a block of rows.
-func (m *machine) mapStage(stage kernels.Map, blockRows int) func(block) {
-	p := stage.Program
-	slot, slots, lastUse := assignSlots(p)
-	files := make([][]float32, m.pool.workers) // each worker's registers, made on first use
-	return func(b block) {
-		file := files[b.worker]
-		register := func(r int) []float32 { return file[slot[r]*blockRows:][:blockRows] }
-		if file == nil {
-			file = simd.Alloc((slots + 1) * blockRows)
-			files[b.worker] = file
-			for i, in := range p.Code {
-				if in.Op == program.Const {
-					fill(register(p.Inputs+i), float32(in.Value))
-				}
-			}
+func (m *machine[T]) mapStage(p *program.Program, in, out []int, first int) (func(*block[T]), int) {
+	slot, slots, _ := assignSlots(p)
+	return func(b *block[T]) {
+		register := func(r int) []T { return b.file.Row(first + slot[r]).Data }
+		for r, column := range in {
+			copy(register(r), b.column(column))
 		}
-		for r, operand := range stage.In {
-			if lastUse[r] > 0 {
-				m.load(register(r)[:b.rows], operand, b)
-			}
-		}
-		spare := file[slots*blockRows:]
+		spare := b.file.Row(first + slots).Data
 		for i := range p.Code {
-			if in := &p.Code[i]; in.Op != program.Const {
+			if in := &p.Code[i]; in.Op == program.Const {
+				fill(register(p.Inputs + i)[:b.rows], T(in.Value))
+			} else {
 				m.kernels.Apply(in.Op, register(p.Inputs+i), spare, register(in.Args[0]), register(in.Args[1]), register(in.Args[2]), b.rows)
 			}
 		}
-		for i, out := range stage.Out {
-			copy(m.column(out.At.Plus(out.Stride*b.iteration), b), register(p.Outputs[i]))
+		for i, column := range out {
+			copy(b.column(column), register(p.Outputs[i]))
 		}
-	}
+	}, slots + 1
 }
 
 // assignSlots gives each register a slot, reusing those of dead registers so that a long program
@@ -73,29 +60,7 @@ func assignSlots(p *program.Program) (slot []int, slots int, lastUse []int) {
 	return slot, slots, lastUse
 }
 
-func (m *machine) load(dst []float32, from kernels.Operand, b block) {
-	switch from.Source {
-	case kernels.Column:
-		copy(dst, m.column(from.At.Plus(from.Stride*b.iteration), b))
-	case kernels.Scalar:
-		fill(dst, m.memory[from.At])
-	case kernels.Gather:
-		for i, index := range m.column(from.Index, b) {
-			dst[i] = m.memory[from.At.Plus(int(index))]
-		}
-	case kernels.Uniform:
-		key := kernels.RandomKey(m.seed, uint32(m.memory[from.At]), from.Stream)
-		for i := range dst {
-			dst[i] = kernels.Random(key, b.row+i)
-		}
-	case kernels.RowNumber:
-		for i := range dst {
-			dst[i] = float32(b.row + i)
-		}
-	}
-}
-
-func fill(dst []float32, value float32) {
+func fill[T kernels.Number](dst []T, value T) {
 	dst[0] = value
 	for done := 1; done < len(dst); done *= 2 {
 		copy(dst[done:], dst[:done])

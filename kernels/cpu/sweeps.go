@@ -6,85 +6,86 @@ import (
 )
 
 // Weights is a network laid out for the kernels. Any number of Sweepers may read it at once.
-type Weights struct {
-	kernels  *simd.Kernels
+type Weights[T kernels.Number] struct {
+	kernels  *simd.Kernels[T]
 	network  kernels.Network
 	layers   []kernels.Matrix
-	up, down []simd.Matrix // each layer's W, and its transpose without the bias
+	up, down []simd.Matrix[T] // each layer's W, and its transpose without the bias
 }
 
 // NewWeights returns a network with the given weights, laid out as Network.Layers says.
-func NewWeights(network kernels.Network, weights []float32) *Weights {
-	w := newWeights(simd.Available()[0], network)
+func NewWeights(network kernels.Network, weights []float32) *Weights[float32] {
+	w := newWeights(simd.Available()[0].Single, network)
 	for i := range w.layers {
 		w.set(i, weights)
 	}
 	return w
 }
 
-func newWeights(k *simd.Kernels, network kernels.Network) *Weights {
-	w := &Weights{kernels: k, network: network, layers: network.Layers(0), up: newLayers(network)}
+func newWeights[T kernels.Number](k *simd.Kernels[T], network kernels.Network) *Weights[T] {
+	w := &Weights[T]{kernels: k, network: network, layers: network.Layers(0), up: newLayers[T](network)}
 	for _, layer := range w.layers {
-		w.down = append(w.down, simd.NewMatrix(layer.Columns, layer.Rows-1))
+		w.down = append(w.down, simd.NewMatrix[T](layer.Columns, layer.Rows-1))
 	}
 	return w
 }
 
 // newLayers returns a padded matrix for each layer.
-func newLayers(network kernels.Network) (matrices []simd.Matrix) {
+func newLayers[T kernels.Number](network kernels.Network) (matrices []simd.Matrix[T]) {
 	for _, layer := range network.Layers(0) {
-		matrices = append(matrices, simd.NewMatrix(layer.Rows, layer.Columns))
+		matrices = append(matrices, simd.NewMatrix[T](layer.Rows, layer.Columns))
 	}
 	return matrices
 }
 
 // set takes layer i from the network's weights.
-func (w *Weights) set(i int, weights []float32) {
+func (w *Weights[T]) set(i int, weights []T) {
 	layer := w.layers[i]
-	from := simd.View{Data: weights[layer.At:], Row: layer.Columns, Column: 1}
+	from := simd.View[T]{Data: weights[layer.At:], Row: layer.Columns, Column: 1}
 	assign(w.up[i].View(), from, layer.Rows, layer.Columns)
 	assign(w.down[i].View(), from.T(), layer.Columns, layer.Rows-1)
 }
 
 // Sweeper takes blocks of samples through a network. It is not safe for concurrent use.
-type Sweeper struct {
-	layers []activations
-	narrow simd.Matrix // outputs or slopes
-	zeros  simd.Matrix
-	one    simd.View
+type Sweeper[T kernels.Number] struct {
+	layers []activations[T]
+	narrow simd.Matrix[T] // outputs or slopes
+	zeros  simd.Matrix[T]
+	one    simd.View[T]
 }
 
 // activations holds a row for each sample.
-type activations struct {
-	a, c    simd.Matrix // sin z and cos z
-	d       simd.Matrix // g⊙c, where g = ∂output/∂a
-	curve   simd.Matrix // g⊙a, then g⊙a⊙ż
-	tangent simd.Matrix // ż, then ȧ; and once that is used, h and then e
+type activations[T kernels.Number] struct {
+	a, c    simd.Matrix[T] // sin z and cos z
+	d       simd.Matrix[T] // g⊙c, where g = ∂output/∂a
+	curve   simd.Matrix[T] // g⊙a, then g⊙a⊙ż
+	spare   simd.Matrix[T] // takes g⊙a⊙ż while g⊙a is still needed
+	tangent simd.Matrix[T] // ż, then ȧ; and once that is used, h and then e
 }
 
 // NewSweeper returns a Sweeper for blocks of up to the given number of rows.
-func NewSweeper(network kernels.Network, rows int) *Sweeper {
-	s := &Sweeper{
-		layers: make([]activations, network.Depth),
-		narrow: simd.NewMatrix(rows, network.Inputs),
-		zeros:  simd.NewMatrix(1, max(network.Width, network.Inputs)).Repeat(0),
-		one:    simd.View{Data: []float32{1}},
+func NewSweeper[T kernels.Number](network kernels.Network, rows int) *Sweeper[T] {
+	s := &Sweeper[T]{
+		layers: make([]activations[T], network.Depth),
+		narrow: simd.NewMatrix[T](rows, network.Inputs),
+		zeros:  simd.NewMatrix[T](1, max(network.Width, network.Inputs)).Repeat(0),
+		one:    simd.View[T]{Data: []T{1}},
 	}
-	block := func() simd.Matrix { return simd.NewMatrix(rows, network.Width) }
+	block := func() simd.Matrix[T] { return simd.NewMatrix[T](rows, network.Width) }
 	for i := range s.layers {
-		s.layers[i] = activations{block(), block(), block(), block(), block()}
+		s.layers[i] = activations[T]{block(), block(), block(), block(), block(), block()}
 	}
 	return s
 }
 
 // Forward stores the network's output for each row of features, and its derivative in each
 // feature unless slope.Data is nil. It does not allocate.
-func (s *Sweeper) Forward(w *Weights, output []float32, slope, features simd.View) {
+func (s *Sweeper[T]) Forward(w *Weights[T], output []T, slope, features simd.View[T]) {
 	s.forward(w, output, slope, features, false)
 }
 
 // forward makes sweeps 1 and 2. With curved set it keeps what sweeps 3 and 4 need.
-func (s *Sweeper) forward(w *Weights, output []float32, slope, features simd.View, curved bool) {
+func (s *Sweeper[T]) forward(w *Weights[T], output []T, slope, features simd.View[T], curved bool) {
 	k, rows, width, top := w.kernels, len(output), w.network.Width, w.network.Depth
 	below, inputs := features, w.network.Inputs
 	for i := range s.layers {
@@ -109,21 +110,33 @@ func (s *Sweeper) forward(w *Weights, output []float32, slope, features simd.Vie
 		}
 		above, outputs = l.d.View(), width
 	}
-	k.Product(s.narrow, s.zeros, above, w.down[0], rows, w.network.Inputs, width)
-	assign(slope, s.narrow.View(), rows, w.network.Inputs)
+	s.toFeatures(w, slope, above, rows)
+}
+
+// toFeatures takes a downward sweep from the first layer's angles to the features.
+func (s *Sweeper[T]) toFeatures(w *Weights[T], dst, first simd.View[T], rows int) {
+	w.kernels.Product(s.narrow, s.zeros, first, w.down[0], rows, w.network.Inputs, w.network.Width)
+	assign(dst, s.narrow.View(), rows, w.network.Inputs)
 }
 
 // backward makes sweeps 3 and 4, and adds to a gradient for each layer. The output layer's is a row.
-func (s *Sweeper) backward(w *Weights, gradient []simd.Matrix, alpha []float32, q, features simd.View) {
+// It stores the derivative in the features unless pull.Data is nil. With again set, another backward may follow.
+func (s *Sweeper[T]) backward(w *Weights[T], gradient []simd.Matrix[T], alpha []T, q, pull, features simd.View[T], again bool) {
 	k, rows, width, top := w.kernels, len(alpha), w.network.Width, w.network.Depth
 	last := gradient[top]
+	bend := func(l *activations[T]) simd.Matrix[T] { // g⊙a⊙ż
+		if again {
+			return l.spare
+		}
+		return l.curve
+	}
 	if q.Data != nil {
 		below, inputs := q, w.network.Inputs
 		for i := range s.layers {
 			l := &s.layers[i]
 			k.Product(gradient[i], gradient[i], below.T(), l.d, inputs, width, rows)
 			k.Product(l.tangent, s.zeros, below, w.up[i], rows, width, inputs)
-			k.MulBoth(l.tangent, l.curve, l.tangent, l.c, l.curve, rows, width)
+			k.MulBoth(l.tangent, bend(l), l.tangent, l.c, l.curve, rows, width)
 			below, inputs = l.tangent.View(), width
 		}
 		k.Product(last, last, s.one, s.layers[top-1].tangent, 1, width, rows)
@@ -138,7 +151,7 @@ func (s *Sweeper) backward(w *Weights, gradient []simd.Matrix, alpha []float32, 
 		e := l.tangent
 		k.Product(e, s.zeros, above, w.down[i+1], rows, width, outputs)
 		if q.Data != nil {
-			k.MulSub(e, e, l.c, l.curve, rows, width)
+			k.MulSub(e, e, l.c, bend(l), rows, width)
 		} else {
 			k.Mul(e, e, l.c, rows, width)
 		}
@@ -151,12 +164,15 @@ func (s *Sweeper) backward(w *Weights, gradient []simd.Matrix, alpha []float32, 
 		k.Product(bias, bias, s.one, e, 1, width, rows)
 		above, outputs = e.View(), width
 	}
+	if pull.Data != nil {
+		s.toFeatures(w, pull, above, rows)
+	}
 }
 
-func column(data []float32) simd.View { return simd.View{Data: data, Row: 1} }
+func column[T kernels.Number](data []T) simd.View[T] { return simd.View[T]{Data: data, Row: 1} }
 
 // assign copies a matrix.
-func assign(dst, src simd.View, rows, columns int) {
+func assign[T kernels.Number](dst, src simd.View[T], rows, columns int) {
 	if dst.Column == 1 && src.Column == 1 && columns > 1 {
 		for i := range rows {
 			copy(dst.Data[i*dst.Row:][:columns], src.Data[i*src.Row:])

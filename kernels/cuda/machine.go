@@ -44,6 +44,18 @@ func (m *machine) Read(dst []float32, at kernels.Addr) error {
 	return m.access(at, len(dst), func(from cu.DevicePtr) error { return download(m.stream, dst, from) })
 }
 
+func (m *machine) Write64(at kernels.Addr, src []float64) error {
+	numbers := make([]float32, len(src))
+	kernels.Convert(numbers, src)
+	return m.Write(at, numbers)
+}
+
+func (m *machine) Read64(dst []float64, at kernels.Addr) error {
+	numbers, err := kernels.Fetch(m, at, len(dst))
+	kernels.Convert(dst, numbers)
+	return err
+}
+
 func (m *machine) access(at kernels.Addr, n int, f func(cu.DevicePtr) error) error {
 	if at < 0 || int(at) > m.size-n {
 		return fmt.Errorf("%d numbers at address %d lie outside a memory of %d", n, at, m.size)

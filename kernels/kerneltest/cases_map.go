@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	inf, nan      = float32(math.Inf(1)), float32(math.NaN())
-	specialValues = []float32{0, float32(math.Copysign(0, -1)), 1, -1, 0.5, -2.5, 2, -3, inf, -inf, nan}
+	inf, nan      = math.Inf(1), math.NaN()
+	specialValues = []float64{0, math.Copysign(0, -1), 1, -1, 0.5, -2.5, 2, -3, inf, -inf, nan}
 )
 
 func programCases() []Case {
@@ -88,9 +88,9 @@ func operandCases() []Case {
 
 func (s *scene) sources(rows int) {
 	const pool = 37
-	indices := make([]float32, rows)
+	indices := make([]float64, rows)
 	for i := range indices {
-		indices[i] = float32(s.random.IntN(pool))
+		indices[i] = float64(s.random.IntN(pool))
 	}
 	counters := s.numbers("counters", 0, kernels.MaxCount)
 	in := []kernels.Operand{

@@ -58,16 +58,16 @@ func (s *scene) products(rows, inner, columns int) {
 // argMax searches distinct numbers, numbers with ties and NaN, and numbers with nothing above -Inf.
 func (s *scene) argMax(groups, size int) {
 	n := groups * size
-	draw := func(choices ...float32) []float32 {
-		values := make([]float32, n)
+	draw := func(choices ...float64) []float64 {
+		values := make([]float64, n)
 		for i := range values {
 			values[i] = choices[s.random.IntN(len(choices))]
 		}
 		return values
 	}
-	rareTies := append(slices.Repeat([]float32{nan, -3}, 1+size/8), -2)
+	rareTies := append(slices.Repeat([]float64{nan, -3}, 1+size/8), -2)
 	var ops []kernels.Op
-	for _, values := range [][]float32{s.uniform(n, 1), draw(rareTies...), draw(specialValues...), draw(nan, -inf)} {
+	for _, values := range [][]float64{s.uniform(n, 1), draw(rareTies...), draw(specialValues...), draw(nan, -inf)} {
 		out := s.table("index", groups, 1).At
 		ops = append(ops, kernels.ArgMax{Out: out, In: s.numbers("candidates", values...), Groups: groups, Size: size})
 	}

@@ -50,7 +50,7 @@ func networkCases() []Case {
 
 // weights allocates weights that give each layer's angles a spread of about 1.
 func (s *scene) weights(network kernels.Network) kernels.Addr {
-	var values []float32
+	var values []float64
 	for _, layer := range network.Layers(0) {
 		values = append(values, s.uniform(layer.Len(), math.Sqrt(6/float64(layer.Rows)))...)
 	}

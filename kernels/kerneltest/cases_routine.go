@@ -63,7 +63,7 @@ func orderOfCalls(s *scene) {
 	s.call(stir, 0)
 	s.call(stir, 1)
 	s.script = append(s.script, func(m kernels.Machine) error {
-		values := make([]float32, rows)
+		values := make([]float32, rows) // whatever the precision
 		if err := m.Read(values, state[0].At); err != nil {
 			return err
 		}

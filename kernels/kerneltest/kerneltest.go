@@ -18,6 +18,8 @@ import (
 const (
 	// float32Tolerance allows for some hundred roundings of 2⁻²⁴ that all go the same way.
 	float32Tolerance = 5e-5
+	// float64Tolerance allows for some thousand roundings of 2⁻⁵³.
+	float64Tolerance = 1e-12
 	// tf32Tolerance allows for ten truncations to TF32's ten bits, which is about what a number
 	// meets in four sweeps of the deepest network here.
 	tf32Tolerance = 1e-2
@@ -29,16 +31,21 @@ type Case struct {
 
 	build          func(*scene)
 	hiddenProducts bool // it has a network with more than one sine layer
-	tf32           bool
+	tf32, double   bool
 }
 
-// Cases returns all the cases, for a device that computes in float32 or better.
+// Cases returns all the cases, in float32 and then in float64.
 func Cases() []Case {
-	return slices.Concat(programCases(), operandCases(), networkCases(), matrixCases(), routineCases())
+	cases := slices.Concat(programCases(), operandCases(), networkCases(), adjointCases(), matrixCases(), routineCases())
+	for _, c := range cases {
+		c.Name, c.double = c.Name+", float64", true
+		cases = append(cases, c)
+	}
+	return cases
 }
 
 // WithTF32 returns the case for a device that may round the factors of hidden layers' matrix
-// products to TF32. A case without such products stays as strict as it was.
+// products to TF32. A case in float64 or without such products stays as strict as it was.
 func (c Case) WithTF32() Case {
 	c.tf32 = true
 	return c
@@ -46,6 +53,9 @@ func (c Case) WithTF32() Case {
 
 // Tolerance returns the largest error that Run accepts.
 func (c Case) Tolerance() float64 {
+	if c.double {
+		return float64Tolerance
+	}
 	if c.tf32 && c.hiddenProducts {
 		return tf32Tolerance
 	}
@@ -56,6 +66,7 @@ func (c Case) Tolerance() float64 {
 // the largest relative difference, and an error if the device fails or that exceeds Tolerance.
 func (c Case) Run(device kernels.Device) (worstError float64, err error) {
 	s := newScene(c.Name)
+	s.Double = c.double
 	c.build(s)
 	got, err := s.run(device)
 	if err != nil {
@@ -79,7 +90,7 @@ func (c Case) Run(device kernels.Device) (worstError float64, err error) {
 }
 
 // run returns the memory that the scene leaves on a device.
-func (s *scene) run(device kernels.Device) (memory []float32, err error) {
+func (s *scene) run(device kernels.Device) (memory []float64, err error) {
 	machine, err := device.Load(&s.Module)
 	if err != nil {
 		return nil, err
@@ -90,18 +101,18 @@ func (s *scene) run(device kernels.Device) (memory []float32, err error) {
 			return nil, err
 		}
 	}
-	memory = make([]float32, s.Size())
-	err = machine.Read(memory[1:], 1) // the zero Addr is not memory
-	return slices.Clone(memory), err  // as it is now, in case Read left work for Close
+	memory = make([]float64, s.Size())
+	err = machine.Read64(memory[1:], 1) // the zero Addr is not memory
+	return slices.Clone(memory), err    // as it is now, in case Read left work for Close
 }
 
 // scales returns, for each address, the size below which its error is not taken as relative.
-func (s *scene) scales(want []float32) []float64 {
+func (s *scene) scales(want []float64) []float64 {
 	scales := slices.Repeat([]float64{1}, len(want))
 	for _, r := range s.sums {
 		largest := 1.0
 		for _, x := range want[r.from:r.to] {
-			largest = max(largest, math.Abs(float64(x)))
+			largest = max(largest, math.Abs(x))
 		}
 		for at := r.from; at < r.to; at++ {
 			scales[at] = largest
@@ -110,12 +121,11 @@ func (s *scene) scales(want []float32) []float64 {
 	return scales
 }
 
-func difference(got, want float32, scale float64) float64 {
-	g, w := float64(got), float64(want)
-	if g == w || math.IsNaN(g) && math.IsNaN(w) {
+func difference(got, want, scale float64) float64 {
+	if got == want || math.IsNaN(got) && math.IsNaN(want) {
 		return 0
 	}
-	e := math.Abs(g-w) / max(scale, math.Abs(w))
+	e := math.Abs(got-want) / max(scale, math.Abs(want))
 	if math.IsNaN(e) {
 		return math.Inf(1)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // Reference is the device that defines what operations mean. It takes one row at a time, computes
-// in float64 and rounds whenever it stores. It panics on a module that reaches outside its memory.
+// in float64 and rounds to the module's precision whenever it stores. It panics on a module that reaches outside its memory.
 type Reference struct{}
 
 // Name implements kernels.Device.
@@ -16,21 +16,33 @@ func (Reference) Name() string { return "cpu (reference)" }
 
 // Load implements kernels.Device.
 func (Reference) Load(m *kernels.Module) (kernels.Machine, error) {
-	return &machine{module: m, memory: make([]float32, m.Size())}, nil
+	return &machine{module: m, memory: make([]float64, m.Size())}, nil
 }
 
 type machine struct {
 	module *kernels.Module
-	memory []float32
+	memory []float64
 }
 
 func (m *machine) Write(at kernels.Addr, src []float32) error {
-	copy(m.memory[at:at.Plus(len(src))], src)
+	kernels.Convert(m.memory[at:], src)
 	return nil
 }
 
 func (m *machine) Read(dst []float32, at kernels.Addr) error {
-	copy(dst, m.memory[at:at.Plus(len(dst))])
+	kernels.Convert(dst, m.memory[at:][:len(dst)])
+	return nil
+}
+
+func (m *machine) Write64(at kernels.Addr, src []float64) error {
+	for i, x := range src {
+		m.store(at.Plus(i), x)
+	}
+	return nil
+}
+
+func (m *machine) Read64(dst []float64, at kernels.Addr) error {
+	copy(dst, m.memory[at:][:len(dst)])
 	return nil
 }
 
@@ -43,8 +55,14 @@ func (m *machine) Run(r kernels.Routine, times int) error {
 
 func (m *machine) Close() error { return nil }
 
-func (m *machine) load(at kernels.Addr) float64     { return float64(m.memory[at]) }
-func (m *machine) store(at kernels.Addr, x float64) { m.memory[at] = float32(x) }
+func (m *machine) load(at kernels.Addr) float64 { return m.memory[at] }
+
+func (m *machine) store(at kernels.Addr, x float64) {
+	if !m.module.Double {
+		x = float64(float32(x))
+	}
+	m.memory[at] = x
+}
 
 func (m *machine) run(ops []kernels.Op) {
 	for _, op := range ops {
@@ -101,21 +119,28 @@ func (m *machine) argMax(op kernels.ArgMax) {
 // batchRun is a Batch under way.
 type batchRun struct {
 	*machine
-	row        int
-	sweeps     *sweeps   // of the row's last Forward
-	gradient   []float64 // summed over the rows so far
-	gradientAt kernels.Addr
+	row    int
+	sweeps *sweeps                    // of the row's last Forward
+	sums   map[kernels.Addr][]float64 // what the rows so far add to each Gradient and Sum
 }
 
 func (m *machine) batch(batch kernels.Batch) {
-	b := batchRun{machine: m}
+	b := batchRun{machine: m, sums: map[kernels.Addr][]float64{}}
 	for b.row = range batch.Rows {
 		b.stages(batch.Stages, 0)
 	}
-	for i, sum := range b.gradient {
-		at := b.gradientAt.Plus(i)
-		m.store(at, m.load(at)+sum)
+	for at, sum := range b.sums {
+		for i, x := range sum {
+			m.store(at.Plus(i), m.load(at.Plus(i))+x)
+		}
 	}
+}
+
+func (b *batchRun) sum(at kernels.Addr, n int) []float64 {
+	if b.sums[at] == nil {
+		b.sums[at] = make([]float64, n)
+	}
+	return b.sums[at]
 }
 
 func (b *batchRun) stages(stages []kernels.Stage, iteration int) {
@@ -127,6 +152,10 @@ func (b *batchRun) stages(stages []kernels.Stage, iteration int) {
 			b.forward(stage)
 		case kernels.Backward:
 			b.backward(stage)
+		case kernels.Linear:
+			b.linear(stage)
+		case kernels.Outer:
+			b.outer(stage)
 		case kernels.Loop:
 			for i := range stage.Times {
 				b.stages(stage.Stages, i)
@@ -146,12 +175,30 @@ func (b *batchRun) forward(stage kernels.Forward) {
 }
 
 func (b *batchRun) backward(stage kernels.Backward) {
-	if b.gradient == nil {
-		b.gradient, b.gradientAt = make([]float64, b.sweeps.network.Len()), stage.Gradient
-	}
-	q := make([]float64, b.sweeps.network.Inputs)
+	network := b.sweeps.network
+	q := make([]float64, network.Inputs)
 	copy(q, b.read(stage.Q.Operands(), 0))
-	b.sweeps.addGradient(b.gradient, b.load(stage.Alpha.Plus(b.row)), q)
+	pull := b.sweeps.addGradient(b.sum(stage.Gradient, network.Len()), b.load(stage.Alpha.Plus(b.row)), q)
+	b.write(stage.Pull.Operands(), 0, pull)
+}
+
+func (b *batchRun) linear(stage kernels.Linear) {
+	out := make([]float64, stage.Out.Columns)
+	for i, x := range b.read(stage.In.Operands(), 0) {
+		for j := range out {
+			out[j] += x * b.load(entry(stage.Weights, i, j))
+		}
+	}
+	b.write(stage.Out.Operands(), 0, out)
+}
+
+func (b *batchRun) outer(stage kernels.Outer) {
+	sum, right := b.sum(stage.Sum.At, stage.Sum.Len()), b.read(stage.B.Operands(), 0)
+	for i, x := range b.read(stage.A.Operands(), 0) {
+		for j, y := range right {
+			sum[i*stage.Sum.Columns+j] += x * y
+		}
+	}
 }
 
 func (b *batchRun) read(operands []kernels.Operand, iteration int) []float64 {
@@ -161,7 +208,7 @@ func (b *batchRun) read(operands []kernels.Operand, iteration int) []float64 {
 		case kernels.Column:
 			values[i] = b.load(o.At.Plus(b.row + o.Stride*iteration))
 		case kernels.Scalar:
-			values[i] = b.load(o.At)
+			values[i] = b.load(o.At.Plus(o.Stride * iteration))
 		case kernels.Gather:
 			values[i] = b.load(o.At.Plus(int(b.load(o.Index.Plus(b.row)))))
 		case kernels.Uniform:

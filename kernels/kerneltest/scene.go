@@ -39,11 +39,11 @@ func (s *scene) describe(at kernels.Addr) string {
 	return fmt.Sprintf("unallocated address %d", at)
 }
 
-func (s *scene) write(at kernels.Addr, values ...float32) {
+func (s *scene) write(at kernels.Addr, values ...float64) {
 	s.script = append(s.script, func(m kernels.Machine) error {
 		buffer := slices.Clone(values)
 		defer clear(buffer) // the caller may reuse it at once
-		return m.Write(at, buffer)
+		return m.Write64(at, buffer)
 	})
 }
 
@@ -57,16 +57,16 @@ func (s *scene) batch(rows int, stages ...kernels.Stage) {
 }
 
 // uniform returns n numbers between -bound and bound.
-func (s *scene) uniform(n int, bound float64) []float32 {
-	values := make([]float32, n)
+func (s *scene) uniform(n int, bound float64) []float64 {
+	values := make([]float64, n)
 	for i := range values {
-		values[i] = float32(bound * (2*s.random.Float64() - 1))
+		values[i] = bound * (2*s.random.Float64() - 1)
 	}
 	return values
 }
 
 // numbers allocates memory that holds the values.
-func (s *scene) numbers(name string, values ...float32) kernels.Addr {
+func (s *scene) numbers(name string, values ...float64) kernels.Addr {
 	at := s.Alloc(len(values))
 	s.named = append(s.named, region{name, at, at.Plus(len(values))})
 	s.write(at, values...)

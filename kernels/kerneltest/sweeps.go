@@ -9,7 +9,7 @@ import (
 // sweeps takes one row through a network: call output, slope and addGradient in that order.
 type sweeps struct {
 	network kernels.Network
-	weights []float32
+	weights []float64
 	layers  []layer // the last is the output, which is linear
 }
 
@@ -22,7 +22,7 @@ type layer struct {
 	g              []float64 // ∂output/∂a
 }
 
-func newSweeps(network kernels.Network, weights []float32) *sweeps {
+func newSweeps(network kernels.Network, weights []float64) *sweeps {
 	s := &sweeps{network: network, weights: weights}
 	for _, w := range network.Layers(0) {
 		s.layers = append(s.layers, layer{Matrix: w})
@@ -61,8 +61,9 @@ func (s *sweeps) slope() []float64 {
 	return g
 }
 
-// addGradient adds the derivative of alpha·output + q·slope in the weights to gradient.
-func (s *sweeps) addGradient(gradient []float64, alpha float64, q []float64) {
+// addGradient adds the derivative of alpha·output + q·slope in the weights to gradient,
+// and returns its derivative in the features.
+func (s *sweeps) addGradient(gradient []float64, alpha float64, q []float64) []float64 {
 	// Sweep 3: the derivatives of each layer's input and z along q.
 	inputDot, zDot := [][]float64{q}, [][]float64{}
 	for i := range s.layers {
@@ -87,6 +88,7 @@ func (s *sweeps) addGradient(gradient []float64, alpha float64, q []float64) {
 		}
 		h = s.down(l, e)
 	}
+	return h
 }
 
 // up returns [x bias]·W.
@@ -98,7 +100,7 @@ func (s *sweeps) up(l *layer, x []float64, bias float64) []float64 {
 			factor = x[k]
 		}
 		for j, w := range s.row(l, k) {
-			z[j] += factor * float64(w)
+			z[j] += factor * w
 		}
 	}
 	return z
@@ -109,13 +111,13 @@ func (s *sweeps) down(l *layer, y []float64) []float64 {
 	x := make([]float64, l.Rows-1)
 	for k := range x {
 		for j, w := range s.row(l, k) {
-			x[k] += float64(w) * y[j]
+			x[k] += w * y[j]
 		}
 	}
 	return x
 }
 
-func (s *sweeps) row(l *layer, k int) []float32 {
+func (s *sweeps) row(l *layer, k int) []float64 {
 	return s.weights[entry(l.Matrix, k, 0):][:l.Columns]
 }
 

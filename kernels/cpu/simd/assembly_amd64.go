@@ -10,24 +10,23 @@ import (
 	"github.com/hjlearn/hjlearn/internal/program"
 )
 
-func assembly() (sets []*Kernels) {
+func assembly() (sets []Set) {
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ {
-		sets = append(sets, &avx512)
+		sets = append(sets, Set{"AVX-512", &avx512, portable[float64]()})
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		sets = append(sets, &avx2)
+		sets = append(sets, Set{"AVX2", &avx2, portable[float64]()})
 	}
 	return sets
 }
 
-var avx512 = Kernels{
-	Name: "AVX-512",
-	tilings: []tiling{
-		{64, [tileHeight]tileKernel{tile1x4AVX512, tile2x4AVX512, tile3x4AVX512, tile4x4AVX512, tile5x4AVX512, tile6x4AVX512}},
-		{32, [tileHeight]tileKernel{tile1x2AVX512, tile2x2AVX512, tile3x2AVX512, tile4x2AVX512, tile5x2AVX512, tile6x2AVX512}},
-		{16, [tileHeight]tileKernel{tile1x1AVX512, tile2x1AVX512, tile3x1AVX512, tile4x1AVX512, tile5x1AVX512, tile6x1AVX512}},
+var avx512 = Kernels[float32]{
+	tilings: []tiling[float32]{
+		{64, [tileHeight]tileKernel[float32]{tile1x4AVX512, tile2x4AVX512, tile3x4AVX512, tile4x4AVX512, tile5x4AVX512, tile6x4AVX512}},
+		{32, [tileHeight]tileKernel[float32]{tile1x2AVX512, tile2x2AVX512, tile3x2AVX512, tile4x2AVX512, tile5x2AVX512, tile6x2AVX512}},
+		{16, [tileHeight]tileKernel[float32]{tile1x1AVX512, tile2x1AVX512, tile3x1AVX512, tile4x1AVX512, tile5x1AVX512, tile6x1AVX512}},
 	},
-	ops: [program.NumOps]elementKernel{
+	ops: [program.NumOps]elementKernel[float32]{
 		program.Add: addAVX512, program.Sub: subAVX512, program.Mul: mulAVX512, program.Div: divAVX512,
 		program.Neg: negAVX512, program.Abs: absAVX512, program.Sqrt: sqrtAVX512, program.Floor: floorAVX512,
 		program.Min: minAVX512, program.Max: maxAVX512, program.Less: lessAVX512, program.LessEqual: lessEqualAVX512,
@@ -36,14 +35,13 @@ var avx512 = Kernels{
 	sinCos: sinCosAVX512, mulBoth: mulBothAVX512, mulSub: mulSubAVX512,
 }
 
-var avx2 = Kernels{
-	Name: "AVX2",
-	tilings: []tiling{
-		{64, [tileHeight]tileKernel{tile1x8AVX2}},
-		{16, [tileHeight]tileKernel{tile1x2AVX2, tile2x2AVX2, tile3x2AVX2, tile4x2AVX2, tile5x2AVX2, tile6x2AVX2}},
-		{8, [tileHeight]tileKernel{tile1x1AVX2, tile2x1AVX2, tile3x1AVX2, tile4x1AVX2, tile5x1AVX2, tile6x1AVX2}},
+var avx2 = Kernels[float32]{
+	tilings: []tiling[float32]{
+		{64, [tileHeight]tileKernel[float32]{tile1x8AVX2}},
+		{16, [tileHeight]tileKernel[float32]{tile1x2AVX2, tile2x2AVX2, tile3x2AVX2, tile4x2AVX2, tile5x2AVX2, tile6x2AVX2}},
+		{8, [tileHeight]tileKernel[float32]{tile1x1AVX2, tile2x1AVX2, tile3x1AVX2, tile4x1AVX2, tile5x1AVX2, tile6x1AVX2}},
 	},
-	ops: [program.NumOps]elementKernel{
+	ops: [program.NumOps]elementKernel[float32]{
 		program.Add: addAVX2, program.Sub: subAVX2, program.Mul: mulAVX2, program.Div: divAVX2,
 		program.Neg: negAVX2, program.Abs: absAVX2, program.Sqrt: sqrtAVX2, program.Floor: floorAVX2,
 		program.Min: minAVX2, program.Max: maxAVX2, program.Less: lessAVX2, program.LessEqual: lessEqualAVX2,

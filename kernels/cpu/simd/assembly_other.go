@@ -2,4 +2,4 @@
 
 package simd
 
-func assembly() []*Kernels { return nil }
+func assembly() []Set { return nil }

@@ -5,43 +5,52 @@ import (
 	"unsafe"
 
 	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/kernels"
 )
 
-var portable = Kernels{
-	Name: "portable",
-	tilings: []tiling{{portableWidth, [tileHeight]tileKernel{
-		portableTile(1), portableTile(2), portableTile(3), portableTile(4), portableTile(5), portableTile(6),
-	}}},
-	ops: [program.NumOps]elementKernel{
-		program.Mul: byRow(func(x, _, a, b, _ []float32) {
-			for i := range x {
-				x[i] = a[i] * b[i]
+func portable[T kernels.Number]() *Kernels[T] {
+	return &Kernels[T]{
+		tilings: []tiling[T]{{portableWidth, [tileHeight]tileKernel[T]{
+			portableTile[T](1), portableTile[T](2), portableTile[T](3), portableTile[T](4), portableTile[T](5), portableTile[T](6),
+		}}},
+		ops: [program.NumOps]elementKernel[T]{
+			program.Add: byRow(func(x, _, a, b, _ []T) {
+				for i := range x {
+					x[i] = a[i] + b[i]
+				}
+			}),
+			program.Mul: byRow(func(x, _, a, b, _ []T) {
+				for i := range x {
+					x[i] = a[i] * b[i]
+				}
+			}),
+		},
+		sinCos: byRow(func(sin, cos, z, _, _ []T) {
+			for i := range z {
+				sin[i], cos[i] = sinCos(z[i])
 			}
 		}),
-	},
-	sinCos: byRow(func(sin, cos, z, _, _ []float32) {
-		for i := range z {
-			sin[i], cos[i] = sinCos(z[i])
-		}
-	}),
-	mulBoth: byRow(func(x, y, a, b, c []float32) {
-		for i := range x {
-			x[i], y[i] = a[i]*b[i], a[i]*c[i]
-		}
-	}),
-	mulSub: byRow(func(x, _, a, b, c []float32) {
-		for i := range x {
-			x[i] = a[i]*b[i] - c[i]
-		}
-	}),
+		mulBoth: byRow(func(x, y, a, b, c []T) {
+			for i := range x {
+				x[i], y[i] = a[i]*b[i], a[i]*c[i]
+			}
+		}),
+		mulSub: byRow(func(x, _, a, b, c []T) {
+			for i := range x {
+				x[i] = a[i]*b[i] - c[i]
+			}
+		}),
+	}
 }
 
-func advance(p *float32, n int) *float32 { return (*float32)(unsafe.Add(unsafe.Pointer(p), 4*n)) }
+func advance[T kernels.Number](p *T, n int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(p), n*int(unsafe.Sizeof(*p))))
+}
 
-func byRow(f func(x, y, a, b, c []float32)) elementKernel {
-	return func(x, y, a, b, c *float32, rows, columns, stride int) {
+func byRow[T kernels.Number](f func(x, y, a, b, c []T)) elementKernel[T] {
+	return func(x, y, a, b, c *T, rows, columns, stride int) {
 		for i := range rows {
-			row := func(p *float32) []float32 {
+			row := func(p *T) []T {
 				if p == nil {
 					return nil
 				}
@@ -55,11 +64,11 @@ func byRow(f func(x, y, a, b, c []float32)) elementKernel {
 // portableWidth is as many sums as every 64-bit processor keeps in registers.
 const portableWidth = 8
 
-func portableTile(height int) tileKernel {
-	row := func(p *float32, at int) *[portableWidth]float32 {
-		return (*[portableWidth]float32)(unsafe.Pointer(advance(p, at)))
+func portableTile[T kernels.Number](height int) tileKernel[T] {
+	row := func(p *T, at int) *[portableWidth]T {
+		return (*[portableWidth]T)(unsafe.Pointer(advance(p, at)))
 	}
-	return func(c, start, a, b *float32, cRow, startRow, aRow, aColumn, bRow, depth, count int) {
+	return func(c, start, a, b *T, cRow, startRow, aRow, aColumn, bRow, depth, count int) {
 		for i := range height * count {
 			s := row(start, i*startRow)
 			s0, s1, s2, s3, s4, s5, s6, s7 := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
@@ -68,9 +77,18 @@ func portableTile(height int) tileKernel {
 				s0, s1, s2, s3 = s0+x*y[0], s1+x*y[1], s2+x*y[2], s3+x*y[3]
 				s4, s5, s6, s7 = s4+x*y[4], s5+x*y[5], s6+x*y[6], s7+x*y[7]
 			}
-			*row(c, i*cRow) = [portableWidth]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+			*row(c, i*cRow) = [portableWidth]T{s0, s1, s2, s3, s4, s5, s6, s7}
 		}
 	}
+}
+
+func sinCos[T kernels.Number](z T) (sin, cos T) {
+	if unsafe.Sizeof(z) == 4 {
+		s, c := sinCos32(float32(z))
+		return T(s), T(c)
+	}
+	s, c := math.Sincos(float64(z))
+	return T(s), T(c)
 }
 
 // Minimax polynomials on ±π/2 in r², highest power first and without the final 1.
@@ -79,13 +97,13 @@ const (
 	cos8, cos6, cos4, cos2 = 2.31912687e-05, -0.00138557979, 0.0416639736, -0.499999318
 )
 
-// sinCos takes off the nearest multiple of π, whose parity gives the sign of both results.
-func sinCos(z float32) (sin, cos float32) {
+// sinCos32 takes off the nearest multiple of π, whose parity gives the sign of both results.
+func sinCos32(z float32) (sin, cos float32) {
 	turns := math.RoundToEven(float64(z) / math.Pi)
 	r := min(max(float32(float64(z)-turns*math.Pi), -reducedLimit), reducedLimit)
 	s, sign := r*r, float32(1-2*(int64(turns)&1))
 	return sign * r * ((((sin9*s+sin7)*s+sin5)*s+sin3)*s + 1), sign * ((((cos8*s+cos6)*s+cos4)*s+cos2)*s + 1)
 }
 
-// reducedLimit keeps sinCos bounded for arguments too large to have a meaningful phase.
+// reducedLimit keeps sinCos32 bounded for arguments too large to have a meaningful phase.
 const reducedLimit = 1.6

@@ -1,4 +1,4 @@
-// Package simd holds the CPU's float32 kernels: AVX-512 and AVX2 assembly, and a twin in plain Go
+// Package simd holds the CPU's kernels: AVX-512 and AVX2 assembly, and a twin in plain Go
 // for other processors and for the build tag noasm.
 //
 // Kernels work on whole vectors, so they may read and write a row up to Pad(columns).
@@ -10,47 +10,51 @@ import (
 	"unsafe"
 
 	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/kernels"
 )
 
-// maxLanes is the length of the longest vector, which is also a cache line.
+// maxLanes is the length of the longest vector, which is also a cache line of float32s.
 const maxLanes = 16
 
 // Pad rounds a length up to whole vectors of any instruction set.
 func Pad(n int) int { return (n + maxLanes - 1) / maxLanes * maxLanes }
 
+// Strip returns how many rows a Map takes at a time.
+func Strip[T kernels.Number]() int { return 256 / int(unsafe.Sizeof(T(0))) }
+
 // Alloc returns n zeros that start on a cache line.
-func Alloc(n int) []float32 {
-	data := make([]float32, n+maxLanes)
-	skip := int(-uintptr(unsafe.Pointer(&data[0])) / 4 % maxLanes)
+func Alloc[T kernels.Number](n int) []T {
+	data := make([]T, n+maxLanes)
+	skip := int(-uintptr(unsafe.Pointer(&data[0])) / unsafe.Sizeof(data[0]) % maxLanes)
 	return data[skip : skip+n : skip+n]
 }
 
 // Matrix is row-major with padded rows. A Stride of 0 repeats one row.
-type Matrix struct {
-	Data   []float32
+type Matrix[T kernels.Number] struct {
+	Data   []T
 	Stride int
 }
 
-// Stride returns a distance between rows that is an odd number of cache lines, so that a column
+// Stride returns a distance between rows that is an odd number of the longest vectors, so that a column
 // spreads over the whole cache.
 func Stride(columns int) int { return Pad(columns) | maxLanes }
 
 // NewMatrix returns a matrix of zeros.
-func NewMatrix(rows, columns int) Matrix {
-	return Matrix{Alloc(rows * Stride(columns)), Stride(columns)}
+func NewMatrix[T kernels.Number](rows, columns int) Matrix[T] {
+	return Matrix[T]{Alloc[T](rows * Stride(columns)), Stride(columns)}
 }
 
 // Row returns the matrix from row i on.
-func (m Matrix) Row(i int) Matrix { return Matrix{m.Data[i*m.Stride:], m.Stride} }
+func (m Matrix[T]) Row(i int) Matrix[T] { return Matrix[T]{m.Data[i*m.Stride:], m.Stride} }
 
 // Repeat returns a matrix whose rows are all row i.
-func (m Matrix) Repeat(i int) Matrix { return Matrix{m.Data[i*m.Stride:], 0} }
+func (m Matrix[T]) Repeat(i int) Matrix[T] { return Matrix[T]{m.Data[i*m.Stride:], 0} }
 
 // View returns the matrix as a left factor.
-func (m Matrix) View() View { return View{m.Data, m.Stride, 1} }
+func (m Matrix[T]) View() View[T] { return View[T]{m.Data, m.Stride, 1} }
 
 // first returns the first element, and panics unless the padded matrix lies within Data.
-func (m Matrix) first(rows, columns int) *float32 {
+func (m Matrix[T]) first(rows, columns int) *T {
 	if m.Data == nil {
 		return nil
 	}
@@ -62,42 +66,50 @@ func (m Matrix) first(rows, columns int) *float32 {
 }
 
 // View is a matrix with element (i, j) at Data[i·Row + j·Column]. It needs no padding.
-type View struct {
-	Data        []float32
+type View[T kernels.Number] struct {
+	Data        []T
 	Row, Column int
 }
 
 // T returns the transpose.
-func (v View) T() View { return View{v.Data, v.Column, v.Row} }
+func (v View[T]) T() View[T] { return View[T]{v.Data, v.Column, v.Row} }
 
 type (
 	// tileKernel sets count tiles of c, one below the other, to start + a·b.
-	tileKernel func(c, start, a, b *float32, cRow, startRow, aRow, aColumn, bRow, depth, count int)
+	tileKernel[T kernels.Number] func(c, start, a, b *T, cRow, startRow, aRow, aColumn, bRow, depth, count int)
 	// elementKernel computes x, and perhaps y, from some of a, b and c. Results may replace operands.
-	elementKernel func(x, y, a, b, c *float32, rows, columns, stride int)
+	elementKernel[T kernels.Number] func(x, y, a, b, c *T, rows, columns, stride int)
 )
 
 const tileHeight = 6
 
 // tiling holds the kernels for tiles of one width, by height. The widest may be for single rows only.
-type tiling struct {
+type tiling[T kernels.Number] struct {
 	width   int
-	kernels [tileHeight]tileKernel
+	kernels [tileHeight]tileKernel[T]
 }
 
-// Kernels are the kernels of one instruction set.
-type Kernels struct {
-	Name                    string
-	tilings                 []tiling // widest first
-	ops                     [program.NumOps]elementKernel
-	sinCos, mulBoth, mulSub elementKernel
+// Kernels are the kernels of one instruction set in one precision.
+type Kernels[T kernels.Number] struct {
+	tilings                 []tiling[T] // widest first
+	ops                     [program.NumOps]elementKernel[T]
+	sinCos, mulBoth, mulSub elementKernel[T]
 }
 
-// Available lists the kernels that this processor can run, fastest first.
-func Available() []*Kernels { return append(assembly(), &portable) }
+// Set is an instruction set.
+type Set struct {
+	Name   string
+	Single *Kernels[float32]
+	Double *Kernels[float64]
+}
+
+// Available lists the instruction sets that this processor can run, fastest first.
+func Available() []Set {
+	return append(assembly(), Set{"portable", portable[float32](), portable[float64]()})
+}
 
 // Product sets c to start + a·b, for a of rows × depth and b of depth × columns. start may be c.
-func (k *Kernels) Product(c, start Matrix, a View, b Matrix, rows, columns, depth int) {
+func (k *Kernels[T]) Product(c, start Matrix[T], a View[T], b Matrix[T], rows, columns, depth int) {
 	c.first(rows, columns)
 	start.first(rows, columns)
 	b.first(depth, columns)
@@ -125,34 +137,39 @@ func (k *Kernels) Product(c, start Matrix, a View, b Matrix, rows, columns, dept
 }
 
 // elementwise runs a kernel on matrices that all have x's stride.
-func elementwise(kernel elementKernel, x, y, a, b, c Matrix, rows, columns int) {
-	first := func(m Matrix) *float32 { return Matrix{m.Data, x.Stride}.first(rows, columns) }
+func elementwise[T kernels.Number](kernel elementKernel[T], x, y, a, b, c Matrix[T], rows, columns int) {
+	first := func(m Matrix[T]) *T { return Matrix[T]{m.Data, x.Stride}.first(rows, columns) }
 	kernel(first(x), first(y), first(a), first(b), first(c), rows, columns, x.Stride)
 }
 
 // SinCos sets sin and cos from z, to within 3e-7 for |z| up to 1e5. Here and below the matrices
 // have one stride, and a result may replace an operand.
-func (k *Kernels) SinCos(sin, cos, z Matrix, rows, columns int) {
-	elementwise(k.sinCos, sin, cos, z, Matrix{}, Matrix{}, rows, columns)
+func (k *Kernels[T]) SinCos(sin, cos, z Matrix[T], rows, columns int) {
+	elementwise(k.sinCos, sin, cos, z, Matrix[T]{}, Matrix[T]{}, rows, columns)
+}
+
+// Add sets x to a + b.
+func (k *Kernels[T]) Add(x, a, b Matrix[T], rows, columns int) {
+	elementwise(k.ops[program.Add], x, Matrix[T]{}, a, b, Matrix[T]{}, rows, columns)
 }
 
 // Mul sets x to a⊙b.
-func (k *Kernels) Mul(x, a, b Matrix, rows, columns int) {
-	elementwise(k.ops[program.Mul], x, Matrix{}, a, b, Matrix{}, rows, columns)
+func (k *Kernels[T]) Mul(x, a, b Matrix[T], rows, columns int) {
+	elementwise(k.ops[program.Mul], x, Matrix[T]{}, a, b, Matrix[T]{}, rows, columns)
 }
 
 // MulBoth sets x to a⊙b and y to a⊙c.
-func (k *Kernels) MulBoth(x, y, a, b, c Matrix, rows, columns int) {
+func (k *Kernels[T]) MulBoth(x, y, a, b, c Matrix[T], rows, columns int) {
 	elementwise(k.mulBoth, x, y, a, b, c, rows, columns)
 }
 
 // MulSub sets x to a⊙b - c.
-func (k *Kernels) MulSub(x, a, b, c Matrix, rows, columns int) {
-	elementwise(k.mulSub, x, Matrix{}, a, b, c, rows, columns)
+func (k *Kernels[T]) MulSub(x, a, b, c Matrix[T], rows, columns int) {
+	elementwise(k.mulSub, x, Matrix[T]{}, a, b, c, rows, columns)
 }
 
 // Apply sets the first n numbers of x to op(a, b, c). It may overwrite spare.
-func (k *Kernels) Apply(op program.Op, x, spare, a, b, c []float32, n int) {
+func (k *Kernels[T]) Apply(op program.Op, x, spare, a, b, c []T, n int) {
 	last := Pad(n) - 1
 	_, _, _, _, _ = x[last], spare[last], a[last], b[last], c[last]
 	switch {
@@ -164,7 +181,7 @@ func (k *Kernels) Apply(op program.Op, x, spare, a, b, c []float32, n int) {
 		k.sinCos(&spare[0], &x[0], &a[0], nil, nil, 1, n, 0)
 	default:
 		for i := range x[:n] {
-			x[i] = float32(op.Apply(float64(a[i]), float64(b[i]), float64(c[i])))
+			x[i] = T(op.Apply(float64(a[i]), float64(b[i]), float64(c[i])))
 		}
 	}
 }

@@ -17,15 +17,15 @@ const (
 	maxColumns  = 130 // two of the widest tiles and a bit
 )
 
-func forEachSet(t *testing.T, test func(t *testing.T, k *Kernels, random *rand.Rand)) {
+func forEachSet(t *testing.T, test func(t *testing.T, k *Kernels[float32], random *rand.Rand)) {
 	for _, k := range Available() {
-		t.Run(k.Name, func(t *testing.T) { test(t, k, rand.New(rand.NewPCG(1, 2))) })
+		t.Run(k.Name, func(t *testing.T) { test(t, k.Single, rand.New(rand.NewPCG(1, 2))) })
 	}
 }
 
 // noise returns n numbers in ±1.
 func noise(random *rand.Rand, n int) []float32 {
-	data := Alloc(n)
+	data := Alloc[float32](n)
 	for i := range data {
 		data[i] = 2*random.Float32() - 1
 	}
@@ -33,19 +33,19 @@ func noise(random *rand.Rand, n int) []float32 {
 }
 
 // guarded returns a matrix of noise with a vector to spare after each row, and a row to spare.
-func guarded(random *rand.Rand, rows, columns int) Matrix {
+func guarded(random *rand.Rand, rows, columns int) Matrix[float32] {
 	stride := Pad(columns) + maxLanes
-	return Matrix{noise(random, (rows+1)*stride), stride}
+	return Matrix[float32]{noise(random, (rows+1)*stride), stride}
 }
 
-func (m Matrix) clone() Matrix       { return Matrix{slices.Clone(m.Data), m.Stride} }
-func (m Matrix) at(i, j int) float64 { return float64(m.Data[i*m.Stride+j]) }
+func (m Matrix[T]) clone() Matrix[T]    { return Matrix[T]{slices.Clone(m.Data), m.Stride} }
+func (m Matrix[T]) at(i, j int) float64 { return float64(m.Data[i*m.Stride+j]) }
 
 // expectation gives element (i, j) of a result, and the error allowed in it.
 type expectation func(i, j int) (want, tolerance float64)
 
 // check reports the first element that is wrong, or that has changed outside the padded result.
-func check(got, before Matrix, rows, columns int, expect expectation) error {
+func check(got, before Matrix[float32], rows, columns int, expect expectation) error {
 	for n, x := range got.Data {
 		switch i, j := n/got.Stride, n%got.Stride; {
 		case i >= rows || j >= Pad(columns):
@@ -64,26 +64,26 @@ func check(got, before Matrix, rows, columns int, expect expectation) error {
 var (
 	leftFactors = []struct {
 		name string
-		view func(data []float32, rows, depth int) View
+		view func(data []float32, rows, depth int) View[float32]
 	}{
-		{"plain", func(data []float32, _, depth int) View { return Matrix{data, depth}.View() }},
-		{"transposed", func(data []float32, rows, _ int) View { return Matrix{data, rows}.View().T() }},
-		{"one row", func(data []float32, _, _ int) View { return View{data, 0, 1} }},
-		{"one column", func(data []float32, _, _ int) View { return View{data, 1, 0} }},
-		{"one number", func(data []float32, _, _ int) View { return View{data, 0, 0} }},
+		{"plain", func(data []float32, _, depth int) View[float32] { return Matrix[float32]{data, depth}.View() }},
+		{"transposed", func(data []float32, rows, _ int) View[float32] { return Matrix[float32]{data, rows}.View().T() }},
+		{"one row", func(data []float32, _, _ int) View[float32] { return View[float32]{data, 0, 1} }},
+		{"one column", func(data []float32, _, _ int) View[float32] { return View[float32]{data, 1, 0} }},
+		{"one number", func(data []float32, _, _ int) View[float32] { return View[float32]{data, 0, 0} }},
 	}
 	starts = []struct {
 		name string
-		pick func(c, other Matrix) Matrix
+		pick func(c, other Matrix[float32]) Matrix[float32]
 	}{
-		{"another matrix", func(_, other Matrix) Matrix { return other }},
-		{"c", func(c, _ Matrix) Matrix { return c }},
-		{"a repeated row", func(_, other Matrix) Matrix { return other.Repeat(1) }},
+		{"another matrix", func(_, other Matrix[float32]) Matrix[float32] { return other }},
+		{"c", func(c, _ Matrix[float32]) Matrix[float32] { return c }},
+		{"a repeated row", func(_, other Matrix[float32]) Matrix[float32] { return other.Repeat(1) }},
 	}
 )
 
 // checkProduct multiplies with one of the pairs of left factor and start, which layout counts through.
-func checkProduct(t *testing.T, k *Kernels, random *rand.Rand, rows, columns, depth, layout int) {
+func checkProduct(t *testing.T, k *Kernels[float32], random *rand.Rand, rows, columns, depth, layout int) {
 	t.Helper()
 	left, from := leftFactors[layout%len(leftFactors)], starts[layout/len(leftFactors)%len(starts)]
 	// The strides all differ, so that none can stand in for another.
@@ -106,7 +106,7 @@ func checkProduct(t *testing.T, k *Kernels, random *rand.Rand, rows, columns, de
 }
 
 func TestProductAtEveryNumberOfColumns(t *testing.T) {
-	forEachSet(t, func(t *testing.T, k *Kernels, random *rand.Rand) {
+	forEachSet(t, func(t *testing.T, k *Kernels[float32], random *rand.Rand) {
 		for columns := 1; columns <= maxColumns; columns++ {
 			checkProduct(t, k, random, 1+random.IntN(3*tileHeight+1), columns, 1+random.IntN(20), columns)
 		}
@@ -114,7 +114,7 @@ func TestProductAtEveryNumberOfColumns(t *testing.T) {
 }
 
 func TestProductInEveryTileAndLayout(t *testing.T) {
-	forEachSet(t, func(t *testing.T, k *Kernels, random *rand.Rand) {
+	forEachSet(t, func(t *testing.T, k *Kernels[float32], random *rand.Rand) {
 		for _, tiling := range k.tilings {
 			for rows := 1; rows <= 2*tileHeight+1; rows++ {
 				for layout := range len(leftFactors) * len(starts) {
@@ -136,21 +136,21 @@ func TestElementwiseKernels(t *testing.T) {
 		abMinusC formula = func(a, b, c float64) (float64, float64) { return a*b - c, 2 * roundoff }
 	)
 	const a, b, c, x, y = 0, 1, 2, 3, 4 // the matrices: three operands and two others
-	forEachSet(t, func(t *testing.T, k *Kernels, random *rand.Rand) {
+	forEachSet(t, func(t *testing.T, k *Kernels[float32], random *rand.Rand) {
 		for _, columns := range []int{1, 7, 8, 9, 15, 16, 17, 32, 33, 64, maxColumns} {
 			rows := 1 + columns%3
-			before := make([]Matrix, y+1)
+			before := make([]Matrix[float32], y+1)
 			for i := range before {
 				before[i] = guarded(random, rows, columns)
 			}
 			m := slices.Clone(before)
-			sinCos := func(x, y Matrix) { k.SinCos(x, y, m[a], rows, columns) }
-			mul := func(x, _ Matrix) { k.Mul(x, m[a], m[b], rows, columns) }
-			mulBoth := func(x, y Matrix) { k.MulBoth(x, y, m[a], m[b], m[c], rows, columns) }
-			mulSub := func(x, _ Matrix) { k.MulSub(x, m[a], m[b], m[c], rows, columns) }
+			sinCos := func(x, y Matrix[float32]) { k.SinCos(x, y, m[a], rows, columns) }
+			mul := func(x, _ Matrix[float32]) { k.Mul(x, m[a], m[b], rows, columns) }
+			mulBoth := func(x, y Matrix[float32]) { k.MulBoth(x, y, m[a], m[b], m[c], rows, columns) }
+			mulSub := func(x, _ Matrix[float32]) { k.MulSub(x, m[a], m[b], m[c], rows, columns) }
 			for _, kernel := range []struct {
 				name    string
-				run     func(x, y Matrix)
+				run     func(x, y Matrix[float32])
 				results []formula
 			}{
 				{"SinCos", sinCos, []formula{sin, cos}},
@@ -179,19 +179,19 @@ func TestElementwiseKernels(t *testing.T) {
 
 // padded returns a copy of the numbers that ends on a whole vector.
 func padded(numbers []float32) []float32 {
-	data := Alloc(Pad(len(numbers)))
+	data := Alloc[float32](Pad(len(numbers)))
 	copy(data, numbers)
 	return data
 }
 
-func sinCosOf(k *Kernels, z []float32) (sin, cos []float32) {
+func sinCosOf(k *Kernels[float32], z []float32) (sin, cos []float32) {
 	sin, cos = padded(z), padded(z)
-	k.SinCos(Matrix{Data: sin}, Matrix{Data: cos}, Matrix{Data: padded(z)}, 1, len(z))
+	k.SinCos(Matrix[float32]{Data: sin}, Matrix[float32]{Data: cos}, Matrix[float32]{Data: padded(z)}, 1, len(z))
 	return sin, cos
 }
 
 func TestSinCosKeepsItsBound(t *testing.T) {
-	forEachSet(t, func(t *testing.T, k *Kernels, random *rand.Rand) {
+	forEachSet(t, func(t *testing.T, k *Kernels[float32], random *rand.Rand) {
 		z := []float32{0, 1e-30, -1e-40, sinCosRange, -sinCosRange}
 		for _, scale := range []float32{2, 30, 1000, sinCosRange} {
 			for _, x := range noise(random, 1000) {
@@ -213,7 +213,7 @@ func TestSinCosKeepsItsBound(t *testing.T) {
 func bounded(x float32) bool { return math.Abs(float64(x)) <= 1+sinCosBound }
 
 func TestSinCosOfHugeArgumentsIsBounded(t *testing.T) {
-	forEachSet(t, func(t *testing.T, k *Kernels, _ *rand.Rand) {
+	forEachSet(t, func(t *testing.T, k *Kernels[float32], _ *rand.Rand) {
 		z := []float32{math.MaxFloat32, -math.MaxFloat32}
 		for x := sinCosRange; x < math.MaxFloat32; x *= 1.1 {
 			z = append(z, float32(x), float32(-x))
@@ -230,7 +230,7 @@ func TestSinCosOfHugeArgumentsIsBounded(t *testing.T) {
 func isNaN(x float32) bool { return math.IsNaN(float64(x)) }
 
 func TestSinCosKeepsNaNInItsLane(t *testing.T) {
-	forEachSet(t, func(t *testing.T, k *Kernels, random *rand.Rand) {
+	forEachSet(t, func(t *testing.T, k *Kernels[float32], random *rand.Rand) {
 		for lane := range maxLanes {
 			z := noise(random, maxLanes)
 			z[lane] = float32(math.NaN())
@@ -273,7 +273,7 @@ func agrees(op program.Op, a, got float32, want float64) bool {
 }
 
 func TestApplyMatchesEveryOp(t *testing.T) {
-	forEachSet(t, func(t *testing.T, k *Kernels, random *rand.Rand) {
+	forEachSet(t, func(t *testing.T, k *Kernels[float32], random *rand.Rand) {
 		a, b, c := operands(random)
 		n, guard := len(a), noise(random, maxLanes)
 		for op := program.Const + 1; op < program.NumOps; op++ {

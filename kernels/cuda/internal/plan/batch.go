@@ -47,6 +47,8 @@ func (b *batchPlanner) stages(stages []kernels.Stage) (steps []Step) {
 			steps = append(steps, b.network.backward(stage)...)
 		case kernels.Loop:
 			steps = append(steps, b.loop(stage))
+		default:
+			b.fail(errors.New("a GPU cannot run Linear and Outer stages yet"))
 		}
 	}
 	return steps
