@@ -3,8 +3,6 @@
 package system
 
 import (
-	"errors"
-	"fmt"
 	"math"
 
 	"github.com/hjlearn/hjlearn/internal/program"
@@ -15,8 +13,9 @@ type Kind string
 
 // The kinds of problem. Reach covers reach-avoid: see System.Obstacle.
 const (
-	Avoid Kind = "avoid"
-	Reach Kind = "reach"
+	Avoid    Kind = "avoid"
+	Reach    Kind = "reach"
+	Minimize Kind = "minimize"
 )
 
 // Sign is +1 if the control raises the value and -1 if it lowers it.
@@ -35,12 +34,30 @@ func (k Kind) Good(value float64) bool {
 	return value <= 0
 }
 
-// State is one coordinate and its range of interest.
+// Interval is the numbers from Lo to Hi.
+type Interval struct {
+	Lo float64 `json:"lo"`
+	Hi float64 `json:"hi"`
+}
+
+// State is one coordinate and its range of interest, which for Minimize is the range of starts.
 type State struct {
 	Name     string  `json:"name"`
 	Lo       float64 `json:"lo"`
 	Hi       float64 `json:"hi"`
 	Periodic bool    `json:"periodic,omitempty"` // an angle on [-π, π)
+
+	// Limits is the wider range that a Minimize model covers. It is nil for an angle, and until
+	// the problem file or training gives it.
+	Limits *Interval `json:"limits,omitempty"`
+}
+
+// Domain returns the limits if there are any, and otherwise the range.
+func (s State) Domain() Interval {
+	if s.Limits != nil {
+		return *s.Limits
+	}
+	return Interval{s.Lo, s.Hi}
 }
 
 // Centre returns the middle of the range.
@@ -53,6 +70,14 @@ func (s State) Radius() float64 { return s.Hi/2 - s.Lo/2 }
 type Param struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
+}
+
+// Equilibrium is the steady state of least running cost.
+type Equilibrium struct {
+	State   []float64 `json:"state"`
+	Control []float64 `json:"control"`
+	Costate []float64 `json:"costate"` // the p at which cost + p·f is stationary in x and u
+	Cost    float64   `json:"cost"`
 }
 
 // System is a problem after tracing. Below, x is the state, u the controls, d the disturbances
@@ -71,10 +96,16 @@ type System struct {
 	Spheres      [][]int  `json:"spheres,omitempty"` // groups of states that have unit length
 
 	Dynamics *program.Program `json:"dynamics"`           // (x, u, d) → x'
-	Target   *program.Program `json:"target"`             // x → ℓ, which is ≤ 0 in the failure set or target
+	Target   *program.Program `json:"target,omitempty"`   // x → ℓ, which is ≤ 0 in the failure set or target; nil for Minimize
 	Obstacle *program.Program `json:"obstacle,omitempty"` // x → a number ≤ 0 in the obstacle; nil if there is none
-	Bounds   *program.Program `json:"bounds"`             // x → the least and greatest value of each input in turn
+	Bounds   *program.Program `json:"bounds"`             // x → the least and greatest value of each input in turn, ±Inf for no bound
 	Policy   *program.Program `json:"policy"`             // (x, p) → the (u, d) that attain the Hamiltonian
+
+	// Only Minimize has these. Its Policy gives the admissible u of least cost + p·f.
+	Cost        *program.Program `json:"cost,omitempty"`   // (x, u) → the running cost
+	Admit       *program.Program `json:"admit,omitempty"`  // (x, u) → the nearest admissible u
+	Starts      *program.Program `json:"starts,omitempty"` // numbers uniform in [0, 1) → x; nil if starts fill the ranges
+	Equilibrium *Equilibrium     `json:"equilibrium,omitempty"`
 }
 
 // StateNames returns the states' names in order.
@@ -108,10 +139,27 @@ func (s *System) Wrap(x []float64) {
 	}
 }
 
-// Sample stores in x a state of the domain, given a source of uniform numbers in [0, 1).
+// Uniforms returns how many numbers Sample draws.
+func (s *System) Uniforms() int {
+	if s.Starts != nil {
+		return s.Starts.Inputs
+	}
+	return len(s.States)
+}
+
+// Sample stores in x a state within the ranges, given a source of uniform numbers in [0, 1).
 func (s *System) Sample(x []float64, uniform func() float64) {
-	for i, state := range s.States {
-		x[i] = state.Centre() + state.Radius()*(2*uniform()-1)
+	if s.Starts == nil {
+		for i, state := range s.States {
+			x[i] = state.Centre() + state.Radius()*(2*uniform()-1)
+		}
+	} else {
+		registers := make([]float64, s.Starts.Registers())
+		for i := range s.Starts.Inputs {
+			registers[i] = uniform()
+		}
+		s.Starts.Run(x, registers)
+		s.Wrap(x)
 	}
 	s.Project(x)
 }
@@ -122,7 +170,8 @@ const sphereTolerance = 2e-3
 // Contains reports whether x lies in the domain. Any finite angle does.
 func (s *System) Contains(x []float64) bool {
 	for i, state := range s.States {
-		inside := state.Lo <= x[i] && x[i] <= state.Hi
+		domain := state.Domain()
+		inside := domain.Lo <= x[i] && x[i] <= domain.Hi
 		if !inside && (!state.Periodic || math.IsNaN(x[i]) || math.IsInf(x[i], 0)) {
 			return false
 		}
@@ -141,43 +190,4 @@ func sphereLength(sphere []int, x []float64) float64 {
 		sum += x[i] * x[i]
 	}
 	return math.Sqrt(sum)
-}
-
-// Check reports whether a system read from a file is consistent and safe to run.
-func (s *System) Check() error {
-	n := len(s.States)
-	if s.Kind != Avoid && s.Kind != Reach {
-		return fmt.Errorf("unknown kind of problem %.40q", s.Kind)
-	}
-	if n == 0 || s.Horizon <= 0 {
-		return errors.New("the problem has no states or no horizon")
-	}
-	for _, state := range s.States {
-		if state.Lo >= state.Hi {
-			return fmt.Errorf("state %.40q has an empty range", state.Name)
-		}
-	}
-	for _, sphere := range s.Spheres {
-		for _, i := range sphere {
-			if i < 0 || i >= n {
-				return fmt.Errorf("a unit sphere names state %d of %d", i, n)
-			}
-		}
-	}
-	if err := s.Dynamics.Check(n+s.Inputs(), n); err != nil {
-		return fmt.Errorf("dynamics: %w", err)
-	}
-	if err := s.Target.Check(n, 1); err != nil {
-		return fmt.Errorf("target: %w", err)
-	}
-	if err := s.Obstacle.Check(n, 1); s.Obstacle != nil && err != nil {
-		return fmt.Errorf("obstacle: %w", err)
-	}
-	if err := s.Bounds.Check(n, 2*s.Inputs()); err != nil {
-		return fmt.Errorf("bounds: %w", err)
-	}
-	if err := s.Policy.Check(2*n, s.Inputs()); err != nil {
-		return fmt.Errorf("policy: %w", err)
-	}
-	return nil
 }

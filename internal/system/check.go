@@ -1,0 +1,99 @@
+package system
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hjlearn/hjlearn/internal/program"
+)
+
+// MaxUniforms bounds the random numbers from which a start is computed.
+const MaxUniforms = 4096
+
+// Check reports whether a system read from a file is consistent and safe to run.
+func (s *System) Check() error {
+	n := len(s.States)
+	if s.Kind != Avoid && s.Kind != Reach && s.Kind != Minimize {
+		return fmt.Errorf("unknown kind of problem %.40q", s.Kind)
+	}
+	if n == 0 || s.Horizon <= 0 {
+		return errors.New("the problem has no states or no horizon")
+	}
+	for _, state := range s.States {
+		switch domain := state.Domain(); {
+		case state.Lo >= state.Hi:
+			return fmt.Errorf("state %.40q has an empty range", state.Name)
+		case state.Limits != nil && (s.Kind != Minimize || state.Periodic):
+			return fmt.Errorf("state %.40q cannot have limits", state.Name)
+		case !finite(domain.Lo, domain.Hi) || domain.Lo > state.Lo || domain.Hi < state.Hi:
+			return fmt.Errorf("the limits of state %.40q are not finite or do not contain its range", state.Name)
+		}
+	}
+	for _, sphere := range s.Spheres {
+		for _, i := range sphere {
+			if i < 0 || i >= n {
+				return fmt.Errorf("a unit sphere names state %d of %d", i, n)
+			}
+		}
+	}
+	if err := checkPrograms(
+		signature{"dynamics", s.Dynamics, n + s.Inputs(), n, required},
+		signature{"bounds", s.Bounds, n, 2 * s.Inputs(), required},
+		signature{"policy", s.Policy, 2 * n, s.Inputs(), required},
+	); err != nil {
+		return err
+	}
+	if s.Kind == Minimize {
+		return s.checkMinimize()
+	}
+	if s.Cost != nil || s.Admit != nil || s.Starts != nil || s.Equilibrium != nil {
+		return fmt.Errorf("a problem of kind %s has parts that belong to minimize", s.Kind)
+	}
+	return checkPrograms(signature{"target", s.Target, n, 1, required}, signature{"obstacle", s.Obstacle, n, 1, optional})
+}
+
+func (s *System) checkMinimize() error {
+	n, m, e := len(s.States), len(s.Controls), s.Equilibrium
+	switch {
+	case s.Target != nil || s.Obstacle != nil || len(s.Disturbances) > 0:
+		return errors.New("a problem of kind minimize has a target, an obstacle or a disturbance")
+	case m == 0:
+		return errors.New("a problem of kind minimize has no controls")
+	case s.Uniforms() < 0 || s.Uniforms() > MaxUniforms:
+		return fmt.Errorf("starts: it draws %d numbers", s.Uniforms())
+	case e == nil || len(e.State) != n || len(e.Control) != m || len(e.Costate) != n:
+		return errors.New("the equilibrium is missing or has the wrong size")
+	case !finite(slices.Concat(e.State, e.Control, e.Costate, []float64{e.Cost})...):
+		return errors.New("the equilibrium is not finite")
+	}
+	return checkPrograms(
+		signature{"cost", s.Cost, n + m, 1, required},
+		signature{"admit", s.Admit, n + m, m, required},
+		signature{"starts", s.Starts, s.Uniforms(), n, optional},
+	)
+}
+
+// signature is what one of a system's programs must look like.
+type signature struct {
+	name            string
+	program         *program.Program
+	inputs, outputs int
+	required        bool
+}
+
+const required, optional = true, false
+
+func checkPrograms(signatures ...signature) error {
+	for _, s := range signatures {
+		if err := s.program.Check(s.inputs, s.outputs); err != nil && (s.required || s.program != nil) {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return nil
+}
+
+func finite(numbers ...float64) bool {
+	return !slices.ContainsFunc(numbers, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+}
