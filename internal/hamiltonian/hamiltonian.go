@@ -2,10 +2,12 @@
 // over d of p·f or its mirror image, as a straight-line program.
 //
 // Inputs that enter affinely have closed forms. The others are found by an unrolled search.
+// With a running cost, the controls solve a small quadratic programme instead: see Regulator.
 package hamiltonian
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/hjlearn/hjlearn/graph"
@@ -26,6 +28,11 @@ func (set *Set) Limits() []*graph.Expr {
 		return []*graph.Expr{set.Radius}
 	}
 	return []*graph.Expr{set.Lo, set.Hi}
+}
+
+// Open reports whether one of the set's limits is the infinity that stands for no bound.
+func (set *Set) Open(limit *graph.Expr) bool {
+	return set.Lo != set.Hi && (limit == set.Lo && limit.Is(math.Inf(-1)) || limit == set.Hi && limit.Is(math.Inf(1)))
 }
 
 // Game is a control system as expressions of one graph.
@@ -157,23 +164,31 @@ func inputsOf(sets []*Set) []*graph.Expr {
 	return inputs
 }
 
+func (c choice) set(variables, values []*graph.Expr) {
+	for i, v := range variables {
+		c[v] = values[i]
+	}
+}
+
+// of returns the expressions with those that are chosen replaced, but not their parts.
+func (c choice) of(exprs []*graph.Expr) []*graph.Expr {
+	chosen := slices.Clone(exprs)
+	for i, e := range exprs {
+		if r := c[e]; r != nil {
+			chosen[i] = r
+		}
+	}
+	return chosen
+}
+
 // apply returns the expressions with the chosen variables replaced.
 func (c choice) apply(exprs ...*graph.Expr) []*graph.Expr {
 	replaced := maps.Clone(c)
-	lookUp := func(from []*graph.Expr) []*graph.Expr {
-		to := slices.Clone(from)
-		for i, e := range from {
-			if r := replaced[e]; r != nil {
-				to[i] = r
-			}
-		}
-		return to
-	}
 	for _, e := range graph.Order(exprs...) {
 		op, operands := e.Operation()
-		if changed := lookUp(operands); !slices.Equal(changed, operands) {
+		if changed := replaced.of(operands); !slices.Equal(changed, operands) {
 			replaced[e] = graph.Apply(op, changed...)
 		}
 	}
-	return lookUp(exprs)
+	return replaced.of(exprs)
 }

@@ -36,9 +36,7 @@ func (s solver) search(group group, sign float64) (choice, error) {
 	inputs := inputsOf(group.sets)
 	found := space.choice(space.best(plan).at).apply(placed.apply(reply.apply(inputs...)...)...)
 	best := choice{}
-	for i, input := range inputs {
-		best[input] = found[i]
-	}
+	best.set(inputs, found)
 	return best, nil
 }
 
