@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
+
+	"github.com/hjlearn/hjlearn/internal/system"
 )
 
 // function is a predeclared function. Its usage starts with its name and is the remedy for a wrong call.
@@ -95,4 +97,18 @@ func (n *number) Unpack(v starlark.Value) error {
 	}
 	*n = number(x)
 	return nil
+}
+
+// interval is an argument that is a pair of finite numbers. Its Interval is nil if it was left out.
+type interval struct{ *system.Interval }
+
+func (i *interval) Unpack(v starlark.Value) error {
+	if pair, ok := v.(starlark.Indexable); ok && pair.Len() == 2 {
+		lo, okLo := starlark.AsFloat(pair.Index(0))
+		if hi, okHi := starlark.AsFloat(pair.Index(1)); okLo && okHi && fitsFloat32(lo) && fitsFloat32(hi) {
+			i.Interval = &system.Interval{Lo: lo, Hi: hi}
+			return nil
+		}
+	}
+	return fmt.Errorf("got %.40s, want two finite numbers (lo, hi)", v)
 }

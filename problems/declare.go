@@ -28,11 +28,11 @@ func (t *tracer) declarations() []function {
 		{"dynamics({state: rate, ...})", statement(t.dynamics)},
 		{"avoid(failure, horizon)", statement(func(c call) error { return t.goal(c, system.Avoid, "failure") })},
 		{"reach(target, horizon, obstacle = None)", statement(func(c call) error { return t.goal(c, system.Reach, "target") })},
+		{"minimize(cost, horizon)", statement(t.minimize)},
+		{"starts({state: expression, ...})", statement(t.starts)},
+		{"uniform(lo, hi)", t.uniform},
 
-		unsupported("minimize", "the goals are avoid and reach"),
-		unsupported("forward", "the goals are avoid and reach"),
-		unsupported("starts", "states are drawn from their ranges"),
-		unsupported("uniform", "states are drawn from their ranges"),
+		unsupported("forward", "the goals are avoid, reach and minimize"),
 		unsupported("nominal", "leave it out, as the controller is derived"),
 		unsupported("time", "add a state whose rate is 1"),
 		unsupported("field", "write the field as an expression"),
@@ -117,19 +117,19 @@ func (t *tracer) declare(name string, group *[]*variable) (*variable, error) {
 func (t *tracer) state(c call) (starlark.Value, error) {
 	var name string
 	var lo, hi number
-	var limits starlark.Value
+	var limits interval
 	if err := c.unpack("name", &name, "lo", &lo, "hi", &hi, "limits??", &limits); err != nil {
 		return nil, err
 	}
 	switch {
-	case limits != nil:
-		return nil, notSupported("a state's limits", "give the whole range as lo and hi")
 	case !fitsFloat32(float64(lo)) || !fitsFloat32(float64(hi)):
 		return nil, fmt.Errorf("the state %s ranges from %g to %g; give the range of interest, finite and within float32's ±3.4e38", name, lo, hi)
 	case lo >= hi:
 		return nil, fmt.Errorf("the state %s has the empty range from %g to %g; put the lower end first, or use param for a constant", name, lo, hi)
+	case limits.Interval != nil && (limits.Lo > float64(lo) || limits.Hi < float64(hi)):
+		return nil, fmt.Errorf("the limits of %s, %g to %g, do not contain its range, %g to %g; widen them, as paths begin within the range", name, limits.Lo, limits.Hi, lo, hi)
 	}
-	return t.addState(system.State{Name: name, Lo: float64(lo), Hi: float64(hi)})
+	return t.addState(system.State{Name: name, Lo: float64(lo), Hi: float64(hi), Limits: limits.Interval})
 }
 
 func (t *tracer) angle(c call) (starlark.Value, error) {
@@ -162,7 +162,7 @@ func (t *tracer) input(c call, player *[]*variable) (starlark.Value, error) {
 	case len(t.inputs()) == maxInputs:
 		return nil, fmt.Errorf("the problem has more than %d inputs; make it smaller", maxInputs)
 	case (lo.Value == nil) != (hi.Value == nil):
-		return nil, c.misuse(fmt.Errorf("the input %s has only one bound", name))
+		return nil, c.misuse(fmt.Errorf("the input %s has only one bound (minimize takes inf for the other)", name))
 	}
 	v, err := t.declare(name, player)
 	if err == nil && lo.Value != nil {
@@ -261,64 +261,28 @@ func (t *tracer) unit(c call) error {
 }
 
 func (t *tracer) dynamics(c call) error {
-	var rates *starlark.Dict
-	if err := c.unpack("rates", &rates); err != nil {
+	return t.assign(c, "rate", &t.dynamicsLine, func(state *variable, e *graph.Expr) { state.rate = e })
+}
+
+// assign reads the one call that gives something for each state in a dict, and notes its line.
+func (t *tracer) assign(c call, what string, line *int, set func(state *variable, e *graph.Expr)) error {
+	var dict *starlark.Dict
+	if err := c.unpack(what+"s", &dict); err != nil {
 		return err
 	}
-	if t.dynamicsLine != 0 {
-		return fmt.Errorf("the dynamics were already given on line %d; gather all the rates in one dict", t.dynamicsLine)
+	if *line != 0 {
+		return fmt.Errorf("the %s were already given on line %d; gather all the %ss in one dict", c.name, *line, what)
 	}
-	t.dynamicsLine = t.line()
-	states, err := t.members(c, rates, t.states, "states")
+	*line = t.line()
+	states, err := t.members(c, dict, t.states, "states")
 	if err != nil {
 		return err
 	}
-	for i, item := range rates.Items() {
+	for i, item := range dict.Items() {
 		if !isScalar(item[1]) {
-			return fmt.Errorf("the rate of %s is %.40s; give one number or expression", states[i].name, item[1])
+			return fmt.Errorf("the %s of %s is %.40s; give one number or expression", what, states[i].name, item[1])
 		}
-		states[i].rate = t.expr(item[1])
+		set(states[i], t.expr(item[1]))
 	}
 	return nil
-}
-
-func (t *tracer) goal(c call, kind system.Kind, setName string) (err error) {
-	var set, obstacle scalar
-	var horizon number
-	tube := true
-	if err := c.unpack(setName, &set, "horizon", &horizon, "obstacle??", &obstacle, "tube?", &tube); err != nil {
-		return err
-	}
-	switch {
-	case t.goalLine != 0:
-		return fmt.Errorf("the problem already has a goal, on line %d; keep one: min(a, b) joins two sets, and reach takes an obstacle", t.goalLine)
-	case !tube:
-		return notSupported("tube = False", "leave it out to count every moment up to the horizon")
-	case math.IsInf(float64(horizon), 1):
-		return notSupported("horizon = inf", "give a finite horizon")
-	case horizon <= 0 || !fitsFloat32(float64(horizon)) || !fitsFloat32(float64(1/horizon)):
-		return fmt.Errorf("the horizon is %g; give a positive length of time, within float32's range", horizon)
-	case kind == system.Avoid && obstacle.Value != nil:
-		return errors.New("avoid takes no obstacle; join the two sets with min(failure, obstacle)")
-	}
-	t.goalLine, t.system.Kind, t.system.Horizon = t.line(), kind, float64(horizon)
-	if t.target, err = t.region(setName, set.Value); err == nil && obstacle.Value != nil {
-		t.obstacle, err = t.region("obstacle", obstacle.Value)
-	}
-	return err
-}
-
-// region checks that a value can describe a set of states.
-func (t *tracer) region(name string, v starlark.Value) (*graph.Expr, error) {
-	s, ok := v.(symbol)
-	switch {
-	case !ok:
-		return nil, fmt.Errorf("the %s set is the constant %v; give an expression in the states that is ≤ 0 inside it", name, v)
-	case s.condition:
-		return nil, fmt.Errorf("the %s set is a condition; give an expression that is ≤ 0 inside it, such as x - 1 for x <= 1", name)
-	}
-	if input := t.inputIn(s.expr); input != nil {
-		return nil, fmt.Errorf("the %s set depends on the input %s; write it in the states only", name, input.name)
-	}
-	return s.expr, nil
 }

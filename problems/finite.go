@@ -16,13 +16,11 @@ const samples = 400
 // checkFinite looks for a point of the domain at which the problem gives NaN or infinity, or an
 // input has no admissible value.
 func (t *tracer) checkFinite() error {
-	sets := []result{{t.target, "the set", t.goalLine}}
-	if t.obstacle != nil {
-		sets = append(sets, result{t.obstacle, "the obstacle", t.goalLine})
-	}
+	goals := []result{{t.target, "the set", t.goalLine}, {t.obstacle, "the obstacle", t.goalLine}, {t.cost, "the cost", t.goalLine}}
+	goals = slices.DeleteFunc(goals, func(r result) bool { return r.expr == nil })
 	rates := collect(t.states, func(v *variable) result { return result{v.rate, "the rate of " + v.name, t.dynamicsLine} })
-	p, random := t.newProbe(slices.Concat(rates, sets)), rand.New(rand.NewPCG(1, 1))
-	anywhere := func(_ int, lo, hi float64) float64 { return between(lo, hi, random.Float64()) }
+	p, random := t.newProbe(slices.Concat(rates, goals)), rand.New(rand.NewPCG(1, 1))
+	anywhere := atRandom(random)
 	poles := newPoleFinder(p)
 	for _, pick := range slices.Concat(landmarks(len(p.variables), random, anywhere), poles.centres(anywhere)) {
 		if err := p.check(pick); err != nil {
@@ -41,11 +39,11 @@ func (t *tracer) checkFinite() error {
 		return err
 	}
 
-	// Training needs the slopes of the sets too, but single points without one do no harm.
+	// Training needs the slopes of the sets and the cost too, but single points without one do no harm.
 	var slopes []result
-	for _, set := range sets {
-		for _, slope := range graph.Grad(set.expr, exprsOf(t.states)...) {
-			slopes = append(slopes, result{slope, "the slope of " + set.label, set.line})
+	for _, goal := range goals {
+		for _, slope := range graph.Grad(goal.expr, exprsOf(t.states)...) {
+			slopes = append(slopes, result{slope, "the slope of " + goal.label, goal.line})
 		}
 	}
 	p = t.newProbe(slopes)
@@ -62,6 +60,10 @@ func between(lo, hi, share float64) float64 { return lo*(1-share) + hi*share }
 
 func at(value float64) picker {
 	return func(_ int, lo, hi float64) float64 { return max(lo, min(value, hi)) }
+}
+
+func atRandom(random *rand.Rand) picker {
+	return func(_ int, lo, hi float64) float64 { return between(lo, hi, random.Float64()) }
 }
 
 func partWay(share float64) picker {

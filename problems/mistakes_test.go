@@ -155,11 +155,12 @@ func TestMistakeOnOneLine(t *testing.T) {
 		`reach(x, horizon = inf)`:  "horizon = inf is not supported",
 		`param("a",1,range=(0,2))`: "range is not supported",
 
-		`state("z", 0, 1, limits = (0, 2))`: "limits is not supported",
+		`starts({x: uniform(0, 1)})`: "starts(), except with minimize, is not supported",
+		`a = uniform(0, 1)`:          "uniform() outside starts is not supported",
 	} {
 		wantMistake(t, header+code+"\n"+rates+goal, nil, 5, want)
 	}
-	for _, name := range []string{"minimize", "forward", "starts", "uniform", "nominal", "time", "field", "distance_map"} {
+	for _, name := range []string{"forward", "nominal", "time", "field", "distance_map"} {
 		wantMistake(t, header+name+"(x, horizon = 1)", nil, 5, name+"() is not supported")
 	}
 }
@@ -174,6 +175,7 @@ func TestMistakeInTheWholeFile(t *testing.T) {
 		{header + goal, 5, "no dynamics"},
 		{header + rates, 5, "no goal"},
 		{header + rates + goal + "reach(y, 1)", 7, "already has a goal, on line 6"},
+		{header + `z = state("z", 0, 1, limits = (0, 2))` + "\ndynamics({x: u, y: 0, theta: 0, z: 0})\n" + goal, 5, "limits, except with minimize, is not supported"},
 		{header + rates + rates, 6, "already given on line 5"},
 		{header + "dynamics({x: u, y: 0})\n" + goal, 5, "theta has no rate"},
 		{header + "dynamics({\nx: u\ny: 0})", 7, "missing comma"},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/internal/system"
 )
 
 // result is an expression that training will compute, and how to name it to the user.
@@ -39,7 +40,9 @@ func (t *tracer) newProbe(results []result) *probe {
 	for _, set := range t.sets() {
 		input := t.variables[set.Inputs[0]]
 		for _, limit := range set.Limits() {
-			limits = append(limits, result{limit, "a limit of " + input.name, input.setLine})
+			if t.system.Kind != system.Minimize || !set.Open(limit) {
+				limits = append(limits, result{limit, "a limit of " + input.name, input.setLine})
+			}
 		}
 	}
 	p := &probe{tracer: t, results: slices.Concat(limits, results), variables: slices.Concat(t.states, t.inputs()), register: map[*graph.Expr]int{}}
@@ -57,7 +60,12 @@ func (t *tracer) newProbe(results []result) *probe {
 	return p
 }
 
-func (p *probe) value(e *graph.Expr) float64 { return p.values[p.register[e]] }
+func (p *probe) value(e *graph.Expr) float64 {
+	if value, constant := e.Constant(); constant { // it may have no register, as an infinite bound has none
+		return value
+	}
+	return p.values[p.register[e]]
+}
 
 func (p *probe) instruction(register int) *program.Instruction {
 	return &p.code[register-len(p.variables)]
@@ -71,7 +79,8 @@ func (p *probe) point() []float64 { return slices.Clone(p.values[:len(p.variable
 func (p *probe) moveTo(pick picker, end int) bool {
 	x := p.values[:len(p.states)]
 	for i, state := range p.system.States {
-		x[i] = pick(i, state.Lo, state.Hi)
+		domain := state.Domain()
+		x[i] = pick(i, domain.Lo, domain.Hi)
 	}
 	if p.system.Project(x); slices.ContainsFunc(x, math.IsNaN) {
 		return false
@@ -80,13 +89,25 @@ func (p *probe) moveTo(pick picker, end int) bool {
 	for i := len(x); i < len(p.variables); i++ {
 		switch set := p.variables[i].set; {
 		case set.Radius == nil:
-			p.values[i] = pick(i, p.value(set.Lo), p.value(set.Hi))
+			lo, hi := finitePart(p.value(set.Lo), p.value(set.Hi))
+			p.values[i] = pick(i, lo, hi)
 		case set.Inputs[0] == p.exprs[i]:
 			p.pickInBall(pick, set.Inputs, p.value(set.Radius))
 		}
 	}
 	p.compute(p.afterSets, end)
 	return true
+}
+
+// finitePart cuts an unbounded interval short. Any part serves, as such a control enters as a polynomial.
+func finitePart(lo, hi float64) (float64, float64) {
+	if math.IsInf(lo, -1) {
+		lo = min(hi, 0) - 1
+	}
+	if math.IsInf(hi, 1) {
+		hi = max(lo, 0) + 1
+	}
+	return lo, hi
 }
 
 func (p *probe) pickInBall(pick picker, inputs []*graph.Expr, radius float64) {

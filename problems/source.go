@@ -27,6 +27,7 @@ var builtinFiles embed.FS
 
 var builtinNames = []string{
 	"air3d", "dubins", "dubins_reach_avoid", "vehicles", "drone", "publisher", "quadrotor", "narrow_passage", "rocket",
+	"obstacle", "lqr", "vanderpol", "attitude", "cuckersmale", "allencahn",
 }
 
 // Builtins returns the built-in problems, in the order of the manual.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/hamiltonian"
+	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/internal/system"
 )
 
@@ -45,13 +46,29 @@ func Trace(source Source, params map[string]float64) (*system.System, error) {
 		variables: map[*graph.Expr]*variable{},
 		system:    system.System{Name: strings.TrimSuffix(base, filepath.Ext(base)), Source: source.Text},
 	}
-	for _, stage := range []func() error{t.run, t.checkOverrides, t.checkComplete, t.checkFinite, t.lower} {
-		if err := stage(); err != nil {
-			return nil, err
-		}
+	if err := inTurn(t.run, t.checkOverrides, t.checkComplete, t.derive); err != nil {
+		return nil, err
 	}
 	s := t.system // a copy, which does not keep the graph alive
 	return &s, nil
+}
+
+// inTurn runs the stages until one fails.
+func inTurn(stages ...func() error) error {
+	for _, stage := range stages {
+		if err := stage(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// derive checks what the script declared against its goal, and fills in the system.
+func (t *tracer) derive() error {
+	if t.system.Kind == system.Minimize {
+		return inTurn(t.checkUniforms, t.completeControls, t.checkFinite, t.lower, t.lowerRegulator, t.lowerStarts, t.findEquilibrium)
+	}
+	return inTurn(t.checkGame, t.checkUniforms, t.checkFinite, t.lower, t.lowerGame)
 }
 
 // tracer collects what a script declares.
@@ -65,19 +82,20 @@ type tracer struct {
 	origins   map[*graph.Expr]syntax.Position // the operator or call that first built each expression
 	variables map[*graph.Expr]*variable
 
-	states, controls, disturbances []*variable
-	target, obstacle               *graph.Expr
-	dynamicsLine, goalLine         int
-	system                         system.System
+	states, controls, disturbances     []*variable
+	uniforms                           []*variable
+	target, obstacle, cost             *graph.Expr
+	dynamicsLine, goalLine, startsLine int
+	system                             system.System
 }
 
-// variable is a state or an input.
+// variable is a state, an input or a random number.
 type variable struct {
 	name string
 	line int
 	expr *graph.Expr
 
-	rate *graph.Expr // of a state
+	rate, start *graph.Expr // of a state
 
 	set     *hamiltonian.Set // of an input
 	setLine int
@@ -181,12 +199,25 @@ func (t *tracer) checkComplete() error {
 	case t.dynamicsLine == 0:
 		return t.source.errorf(end, "the problem has no dynamics; add dynamics({state: rate, ...})")
 	case t.goalLine == 0:
-		return t.source.errorf(end, "the problem has no goal; add avoid(failure, horizon) or reach(target, horizon)")
+		return t.source.errorf(end, "the problem has no goal; add avoid(failure, horizon), reach(target, horizon) or minimize(cost, horizon)")
 	}
 	for _, state := range t.states {
 		if state.rate == nil {
 			return t.source.errorf(t.dynamicsLine, "the state %s has no rate; add it to dynamics, with the rate 0 if it never changes", state.name)
 		}
+	}
+	return nil
+}
+
+// checkGame reports what avoid and reach need, and what they do not take.
+func (t *tracer) checkGame() error {
+	for i, state := range t.states {
+		if t.system.States[i].Limits != nil {
+			return t.source.errorf(state.line, "%v", notSupported("giving a state limits, except with minimize,", "give the whole range as lo and hi"))
+		}
+	}
+	if t.startsLine != 0 {
+		return t.source.errorf(t.startsLine, "%v", notSupported("starts(), except with minimize,", "states are drawn from their ranges"))
 	}
 	for _, input := range t.inputs() {
 		if input.set == nil {
@@ -200,16 +231,16 @@ func (t *tracer) rates() []*graph.Expr {
 	return collect(t.states, func(v *variable) *graph.Expr { return v.rate })
 }
 
-// lower fills in the system's programs.
-func (t *tracer) lower() (err error) {
+// program returns the outputs as a function of the states and then the inputs.
+func (t *tracer) program(outputs ...*graph.Expr) *program.Program {
+	return graph.Lower(exprsOf(slices.Concat(t.states, t.inputs())), outputs)
+}
+
+// lower fills in what systems of every kind have.
+func (t *tracer) lower() error {
 	s := &t.system
-	game := hamiltonian.Game{States: exprsOf(t.states), Inputs: exprsOf(t.inputs()), Rates: t.rates(), Sets: t.sets(), Sign: s.Kind.Sign()}
 	s.Controls, s.Disturbances = namesOf(t.controls), namesOf(t.disturbances)
-	s.Dynamics = graph.Lower(slices.Concat(game.States, game.Inputs), game.Rates)
-	s.Target = graph.Lower(game.States, []*graph.Expr{t.target})
-	if t.obstacle != nil {
-		s.Obstacle = graph.Lower(game.States, []*graph.Expr{t.obstacle})
-	}
+	s.Dynamics = t.program(t.rates()...)
 	var bounds []*graph.Expr
 	for _, input := range t.inputs() {
 		if set := input.set; set.Radius != nil {
@@ -218,14 +249,29 @@ func (t *tracer) lower() (err error) {
 			bounds = append(bounds, set.Lo, set.Hi)
 		}
 	}
-	s.Bounds = graph.Lower(game.States, bounds)
+	s.Bounds = graph.Lower(exprsOf(t.states), bounds)
+	return nil
+}
+
+// lowerGame fills in the sets and the policy of avoid and reach.
+func (t *tracer) lowerGame() (err error) {
+	s := &t.system
+	game := hamiltonian.Game{States: exprsOf(t.states), Inputs: exprsOf(t.inputs()), Rates: t.rates(), Sets: t.sets(), Sign: s.Kind.Sign()}
+	s.Target = graph.Lower(game.States, []*graph.Expr{t.target})
+	if t.obstacle != nil {
+		s.Obstacle = graph.Lower(game.States, []*graph.Expr{t.obstacle})
+	}
 	s.Policy, err = game.Policy()
 	if tooLarge, ok := errors.AsType[*hamiltonian.TooLargeError](err); ok {
-		names := namesOf(slices.DeleteFunc(t.inputs(), func(v *variable) bool { return !slices.Contains(tooLarge.Inputs, v.expr) }))
 		return t.source.errorf(t.dynamicsLine, "the dynamics are not affine in %s, and the searches for the best inputs would take more than %d operations in all; "+
-			"make some of these inputs states, with their rates as the new inputs", list(names), hamiltonian.MaxSearchNodes)
+			"make some of these inputs states, with their rates as the new inputs", t.listInputs(tooLarge.Inputs), hamiltonian.MaxSearchNodes)
 	}
 	return err
+}
+
+// listInputs names some inputs, in the order of their declaration.
+func (t *tracer) listInputs(inputs []*graph.Expr) string {
+	return list(namesOf(slices.DeleteFunc(t.inputs(), func(v *variable) bool { return !slices.Contains(inputs, v.expr) })))
 }
 
 // fitsFloat32 is false for NaN too.

@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/internal/riccati"
 	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/problems"
 )
@@ -18,14 +20,37 @@ const checkSamples = 50000
 
 type checkReport struct {
 	problemSummary
-	Horizon       float64        `json:"horizon"`
-	Ranges        []system.State `json:"ranges"`
-	Controls      []string       `json:"controls"`
-	Disturbances  []string       `json:"disturbances"`
-	Params        []system.Param `json:"params"`
-	SetShare      float64        `json:"set_share"` // of the failure set or target
-	Obstacle      bool           `json:"obstacle"`
-	ObstacleShare float64        `json:"obstacle_share"`
+	Horizon      float64        `json:"horizon"`
+	Ranges       []system.State `json:"ranges"`
+	Controls     []string       `json:"controls"`
+	Disturbances []string       `json:"disturbances"`
+	Params       []system.Param `json:"params"`
+
+	*setsReport // for avoid and reach
+	*costReport // for minimize
+}
+
+type setsReport struct {
+	SetShare      float64 `json:"set_share"` // of the failure set or target
+	Obstacle      bool    `json:"obstacle"`
+	ObstacleShare float64 `json:"obstacle_share"`
+}
+
+type costReport struct {
+	Equilibrium *system.Equilibrium `json:"equilibrium"`
+	Bounds      []controlBounds     `json:"bounds"`
+	OwnStarts   bool                `json:"own_starts"` // the file calls starts
+	Dropped     int                 `json:"riccati_dropped"`
+	Note        string              `json:"riccati_note"`
+	Slowest     float64             `json:"slowest_rate"` // of the linear closed loop
+	Fastest     float64             `json:"fastest_rate"`
+}
+
+// controlBounds are a control's least and greatest values at the equilibrium; nil is no bound.
+type controlBounds struct {
+	Name string   `json:"name"`
+	Lo   *float64 `json:"lo"`
+	Hi   *float64 `json:"hi"`
 }
 
 func checkCommand() *cobra.Command {
@@ -45,22 +70,52 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(newCheckReport(s))
+		report, err := newCheckReport(s)
+		if err != nil {
+			return err
+		}
+		return show(report)
 	}
 	return cmd
 }
 
-func newCheckReport(s *system.System) checkReport {
+func newCheckReport(s *system.System) (_ checkReport, err error) {
 	r := checkReport{
 		problemSummary: summarize(s), Horizon: s.Horizon, Ranges: s.States,
 		// An empty list is [] in JSON, where a nil one is null.
 		Controls: append([]string{}, s.Controls...), Disturbances: append([]string{}, s.Disturbances...), Params: append([]system.Param{}, s.Params...),
-		SetShare: shareInside(s, s.Target), Obstacle: s.Obstacle != nil,
 	}
+	if s.Kind == system.Minimize {
+		r.costReport, err = newCostReport(s)
+		return r, err
+	}
+	r.setsReport = &setsReport{SetShare: shareInside(s, s.Target), Obstacle: s.Obstacle != nil}
 	if r.Obstacle {
 		r.ObstacleShare = shareInside(s, s.Obstacle)
 	}
-	return r
+	return r, nil
+}
+
+func newCostReport(s *system.System) (*costReport, error) {
+	linear, err := riccati.Solve(s)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Name, err)
+	}
+	r := &costReport{
+		Equilibrium: s.Equilibrium, OwnStarts: s.Starts != nil,
+		Dropped: linear.Dropped, Note: linear.Note, Slowest: linear.Slowest, Fastest: linear.Fastest,
+	}
+	ifFinite := func(bound float64) *float64 {
+		if math.IsInf(bound, 0) {
+			return nil
+		}
+		return &bound
+	}
+	bounds := s.Bounds.Eval(s.Equilibrium.State...)
+	for i, name := range s.Controls {
+		r.Bounds = append(r.Bounds, controlBounds{name, ifFinite(bounds[2*i]), ifFinite(bounds[2*i+1])})
+	}
+	return r, nil
 }
 
 // shareInside estimates the share of the domain in which a set's expression is ≤ 0.
@@ -76,40 +131,99 @@ func shareInside(s *system.System, set *program.Program) float64 {
 	return float64(inside) / checkSamples
 }
 
+// field formats a label with its lines.
+func field(label string, lines ...string) string {
+	return fmt.Sprintf("%-13s %s\n", label, cmp.Or(strings.Join(lines, fmt.Sprintf("\n%14s", "")), "none"))
+}
+
 func (r checkReport) text() string {
-	var text strings.Builder
-	field := func(label string, lines ...string) {
-		fmt.Fprintf(&text, "%-13s %s\n", label, cmp.Or(strings.Join(lines, fmt.Sprintf("\n%14s", "")), "none"))
-	}
-	field("problem", strings.TrimSuffix(r.Name+": "+r.Summary, ": "))
-	field("kind", string(r.Kind))
-	field("horizon", fmt.Sprint(r.Horizon))
 	var states, params []string
 	for _, state := range r.Ranges {
-		if state.Periodic {
-			states = append(states, state.Name+", an angle")
-		} else {
-			states = append(states, fmt.Sprintf("%s from %.10g to %.10g", state.Name, state.Lo, state.Hi))
-		}
+		states = append(states, describeState(state))
 	}
 	for _, p := range r.Params {
 		params = append(params, fmt.Sprintf("%s = %.10g", p.Name, p.Value))
 	}
-	field("states", states...)
-	field("controls", strings.Join(r.Controls, ", "))
-	field("disturbances", strings.Join(r.Disturbances, ", "))
-	field("parameters", params...)
+	text := field("problem", strings.TrimSuffix(r.Name+": "+r.Summary, ": ")) +
+		field("kind", string(r.Kind)) + field("horizon", fmt.Sprint(r.Horizon)) + field("states", states...)
+	if r.Kind == system.Minimize {
+		return text + r.costText(params)
+	}
+	set, obstacle := "target", ""
 	if r.Kind == system.Avoid {
-		field("failure set", describeShare(r.SetShare))
-	} else {
-		field("target", describeShare(r.SetShare))
+		set = "failure set"
 	}
 	if r.Obstacle {
-		field("obstacle", describeShare(r.ObstacleShare))
-	} else {
-		field("obstacle")
+		obstacle = describeShare(r.ObstacleShare)
 	}
-	return text.String()
+	return text + field("controls", strings.Join(r.Controls, ", ")) + field("disturbances", strings.Join(r.Disturbances, ", ")) +
+		field("parameters", params...) + field(set, describeShare(r.SetShare)) + field("obstacle", obstacle)
+}
+
+func (r checkReport) costText(params []string) string {
+	var controls []string
+	for _, b := range r.Bounds {
+		controls = append(controls, b.String())
+	}
+	starts := "anywhere in the states' ranges"
+	if r.OwnStarts {
+		starts = "as the file draws them"
+	}
+	e := r.Equilibrium
+	return field("controls", controls...) + field("parameters", params...) + field("starts", starts) +
+		field("equilibrium", describePoint("state", r.States, e.State), describePoint("control", r.Controls, e.Control), fmt.Sprintf("cost = %.10g", e.Cost)) +
+		field("linear law", r.describeLinearLaw()...)
+}
+
+func (r checkReport) describeLinearLaw() (lines []string) {
+	if r.Slowest > 0 {
+		lines = append(lines, fmt.Sprintf("its slowest mode decays at the rate %.4g, to %.2g of its size by the horizon; its fastest rate is %.4g",
+			r.Slowest, math.Exp(-r.Slowest*r.Horizon), r.Fastest))
+	}
+	if r.Note != "" {
+		lines = append(lines, r.Note)
+	}
+	return lines
+}
+
+func describeState(state system.State) string {
+	if state.Periodic {
+		return state.Name + ", an angle"
+	}
+	text := fmt.Sprintf("%s from %.10g to %.10g", state.Name, state.Lo, state.Hi)
+	if state.Limits != nil {
+		text += fmt.Sprintf(", with limits %.10g and %.10g", state.Limits.Lo, state.Limits.Hi)
+	}
+	return text
+}
+
+func (b controlBounds) String() string {
+	switch {
+	case b.Lo != nil && b.Hi != nil:
+		return fmt.Sprintf("%s from %.10g to %.10g at the equilibrium", b.Name, *b.Lo, *b.Hi)
+	case b.Lo != nil:
+		return fmt.Sprintf("%s at least %.10g at the equilibrium", b.Name, *b.Lo)
+	case b.Hi != nil:
+		return fmt.Sprintf("%s at most %.10g at the equilibrium", b.Name, *b.Hi)
+	}
+	return b.Name + ", unbounded"
+}
+
+// describePoint lists the coordinates that are not 0.
+func describePoint(kind string, names []string, values []float64) string {
+	var parts []string
+	for i, value := range values {
+		if value != 0 {
+			parts = append(parts, fmt.Sprintf("%s = %.10g", names[i], value))
+		}
+	}
+	switch {
+	case parts == nil:
+		return "every " + kind + " 0"
+	case len(parts) < len(values):
+		parts = append(parts, "every other "+kind+" 0")
+	}
+	return strings.Join(parts, ", ")
 }
 
 func describeShare(share float64) string {

@@ -27,7 +27,7 @@ type problemList struct {
 }
 
 func (l problemList) text() string {
-	const format = "%-20s %6v  %-6s %s\n"
+	const format = "%-20s %6v  %-8s %s\n"
 	text := fmt.Sprintf(format, "name", "states", "kind", "summary")
 	for _, p := range l.Problems {
 		text += fmt.Sprintf(format, p.Name, len(p.States), p.Kind, p.Summary)
