@@ -113,7 +113,7 @@ func TestFindByName(t *testing.T) {
 		t.Errorf("got %v, %v", source, err)
 	}
 	for _, find := range []func(string) (Source, error){Find, Builtin} {
-		if _, err := find("dubin"); err == nil || !strings.Contains(err.Error(), "narrow_passage, rocket (did you mean dubins?)") {
+		if _, err := find("dubin"); err == nil || !strings.Contains(err.Error(), "narrow_passage, rocket, obstacle, lqr, vanderpol, attitude, cuckersmale, allencahn (did you mean dubins?)") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -1,7 +1,5 @@
-"""Three momentum wheels turn a satellite to rest; the states are roll, pitch, yaw and the body rates.
-
-From Nakamura-Zimmerer, Gong and Kang, arXiv 1907.05317, with an infinite horizon.
-"""
+"""Three momentum wheels turn a satellite to rest; the states are roll, pitch, yaw and the body rates."""
+# From Nakamura-Zimmerer, Gong and Kang, arXiv 1907.05317, with an infinite horizon.
 roll, pitch, yaw = [state("y%d" % i, -pi / 3, pi / 3) for i in (1, 2, 3)]
 w1, w2, w3 = [state("y%d" % i, -pi / 4, pi / 4) for i in (4, 5, 6)]
 u1, u2, u3 = [control("u%d" % i) for i in (1, 2, 3)]

@@ -1,7 +1,5 @@
-"""Five birds in the plane agree on a velocity; the states are their positions, then their velocities.
-
-The flocking model is that of Cucker and Smale (2007).
-"""
+"""Five birds in the plane agree on a velocity; the states are their positions, then their velocities."""
+# The flocking model is that of Cucker and Smale (2007).
 birds = 5
 y = [state("y%d" % (i + 1), -3, 3) for i in range(4 * birds)]
 u = [control("u%d" % (i + 1)) for i in range(2 * birds)]

@@ -1,7 +1,5 @@
-"""A point steers to the origin past a disc that is costly to cross.
-
-From Kunisch and Vásquez-Varas, arXiv 2407.18403, who do not give beta or the limits.
-"""
+"""A point steers to the origin past a disc that is costly to cross."""
+# From Kunisch and Vásquez-Varas, arXiv 2407.18403, who do not give beta or the limits.
 gamma = param("gamma", 10.0)
 beta = 0.01
 if gamma < 0:

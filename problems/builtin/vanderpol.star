@@ -1,7 +1,5 @@
-"""A Van der Pol oscillator is brought from its limit cycle to rest.
-
-The parameters are those of QRnet (Nakamura-Zimmerer, Gong and Kang), without its bound on the control.
-"""
+"""A Van der Pol oscillator is brought from its limit cycle to rest."""
+# The parameters are those of QRnet (Nakamura-Zimmerer, Gong and Kang), without its bound on the control.
 y1 = state("y1", -3, 3)
 y2 = state("y2", -4, 4)
 u1 = control("u1")
