@@ -30,12 +30,6 @@ type App struct {
 	began time.Time
 }
 
-// Exit statuses.
-const (
-	failed      = 1
-	interrupted = 130
-)
-
 // Main runs a command line and returns its exit status.
 func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a.args, a.began = args, time.Now()
@@ -49,7 +43,7 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	root.AddCommand(
 		problemsCommand(), checkCommand(), a.trainCommand(), a.tuneCommand(),
 		evalCommand(), a.simulateCommand(), scoreCommand(),
-		a.benchCommand(), a.selftestCommand(), a.childCommand(),
+		a.benchCommand(), a.selftestCommand(), a.childCommand(), checkerCommand(),
 	)
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -64,9 +58,9 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	}
 	_, _ = fmt.Fprintln(stderr, "hjlearn:", err)
 	if errors.Is(err, job.ErrInterrupted) {
-		return interrupted
+		return job.ExitInterrupted
 	}
-	return failed
+	return job.ExitFailed
 }
 
 // reported is the exit status of a failure that has been explained already.

@@ -19,7 +19,7 @@ func deviceFlag(cmd *cobra.Command, name *string) {
 // whole command line to hjlearn-cuda.
 func (a App) onDevice(cmd *cobra.Command, name string, local func(kernels.Device) error) error {
 	return a.dispatch(cmd, name, local, func(binary string) error {
-		if err := job.Probe(binary); err != nil {
+		if err := (job.Child{Binary: binary}).Probe(); err != nil {
 			return err
 		}
 		child := exec.Command(binary, a.args...)

@@ -40,7 +40,11 @@ func (w *watcher) see(event *pb.Event) {
 		if s.GetStep() > 0 {
 			line += fmt.Sprintf(", from step %d", s.GetStep())
 		}
-		w.print(line + "\n")
+		w.say(line)
+	case *pb.Event_State:
+		if s := news.State; s.GetState() == pb.JobState_QUEUED && s.GetReason() != "" {
+			w.say("Back in the queue: " + s.GetReason())
+		}
 	case *pb.Event_Metrics:
 		w.draw(news.Metrics)
 	case *pb.Event_Result:
@@ -70,7 +74,14 @@ func (w *watcher) draw(m *pb.Metrics) {
 func (w *watcher) endLine() {
 	if w.drawn > 0 {
 		w.print("\n")
+		w.drawn = 0
 	}
+}
+
+// say prints a line of its own.
+func (w *watcher) say(line string) {
+	w.endLine()
+	w.print(line + "\n")
 }
 
 func (w *watcher) print(text string) { _, _ = io.WriteString(w.out, text) }

@@ -87,9 +87,10 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 	budget := flags.Duration("budget", 0, "end within this computing time, such as 30s or 5m, with sizes to suit")
 	seed := seedFlag(cmd)
 	deviceFlag(cmd, &spec.Device)
+	server, detach := serverFlags(cmd, ""), flags.Bool("detach", false, "with --server, print the job's name and leave it running")
 	show := jsonFlag(cmd)
 	return func() error {
-		if place.Output == "" {
+		if place.Output == "" && (!*detach || place.Resume) {
 			return fmt.Errorf("name the model file to write; usage: %s", cmd.UseLine())
 		}
 		for _, name := range []string{"steps", "width", "depth", "batch"} {
@@ -105,10 +106,18 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 		}
 		ctx, stop := interruptible(cmd)
 		defer stop()
+		if *detach {
+			return server.detach(ctx, spec, place, show)
+		}
 		watcher := newWatcher(cmd.ErrOrStderr())
-		err := a.dispatch(cmd, spec.GetDevice(),
-			func(device kernels.Device) error { return job.Run(ctx, device, spec, place, watcher.see) },
-			func(binary string) error { return job.RunChild(ctx, binary, spec, place, watcher.see) })
+		var err error
+		if flags.Changed("server") {
+			err = server.run(ctx, spec, place, watcher)
+		} else {
+			err = a.dispatch(cmd, spec.GetDevice(),
+				func(device kernels.Device) error { return job.Run(ctx, device, spec, place, watcher.see) },
+				func(binary string) error { return job.Child{Binary: binary}.Run(ctx, spec, place, watcher.see) })
+		}
 		watcher.endLine()
 		if err != nil {
 			return err
@@ -117,20 +126,5 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 			notef(cmd, "Note: that took %.2f s, which is over the budget.", took.Seconds())
 		}
 		return show(newJobReport(watcher.started, watcher.result, place.Output))
-	}
-}
-
-func (a App) childCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    job.ChildCommand + " OUTPUT RESUME BEGAN",
-		Hidden: true,
-		Args:   takes("OUTPUT", "RESUME", "BEGAN"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			device := job.CUDA
-			if a.OpenGPU == nil {
-				device = job.CPU
-			}
-			return a.onDevice(cmd, device, func(device kernels.Device) error { return job.ServeChild(device, args) })
-		},
 	}
 }

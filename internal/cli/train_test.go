@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hjlearn/hjlearn/internal/job"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cpu"
@@ -98,7 +99,7 @@ func TestCtrlCLeavesAUsableModelAndResumeGoesOn(t *testing.T) {
 		stopped := signalled(t, os.Interrupt, trainArgs(path, endless, "--device", device)...)
 		stopped.failsWith(t, "interrupted", path+" holds", "--resume")
 		answer := run(t, "x,y,theta\n0.5,0,0\n", "eval", path, "-").succeeds(t)
-		if stopped.status != interrupted || records(t, answer.stdout)[0]["in_domain"] != "false" {
+		if stopped.status != job.ExitInterrupted || records(t, answer.stdout)[0]["in_domain"] != "false" {
 			t.Errorf("%s: status %d, and the untrained horizon gave %q", device, stopped.status, answer.stdout)
 		}
 		run(t, "", "tune", path, "-o", path+"2").failsWith(t, "not finished")

@@ -2,8 +2,9 @@ package job
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -24,7 +24,7 @@ import (
 
 // A job can run in a child process, so that a CUDA fault ends the job and nothing else.
 //
-// The child is started as `BINARY run-job OUTPUT RESUME BEGAN`. Messages are length-delimited. It
+// The child is started as `BINARY run-job OUTPUT PLACE`, the last in JSON. Messages are length-delimited. It
 // sends events on descriptor 3, since libraries print to standard output: an empty one once its
 // device is open, and then the job's. It reads the spec from standard input, and stops as if
 // interrupted when that closes. It explains a failure on standard error.
@@ -32,9 +32,17 @@ import (
 // ChildCommand is the subcommand that calls ServeChild.
 const ChildCommand = "run-job"
 
+// The exit statuses of a command that has explained itself.
+const (
+	ExitFailed      = 1
+	ExitInterrupted = 130
+)
+
 const gpuBinary = "hjlearn-cuda"
 
 var (
+	// ErrCrashed reports a child that ended without a verdict on the job, so that another attempt may do better.
+	ErrCrashed = errors.New("the job's process crashed")
 	// ErrNoGPU reports that no GPU could be opened, so that nothing was run.
 	ErrNoGPU = errors.New("no GPU")
 	// ErrNotInstalled is the ErrNoGPU of a machine without hjlearn-cuda.
@@ -55,14 +63,28 @@ func FindGPUBinary() (string, error) {
 	return "", ErrNotInstalled
 }
 
-// Probe returns an ErrNoGPU unless the binary can open its device.
-func Probe(binary string) error { return RunChild(context.Background(), binary, nil, Place{}, nil) }
+// Child is a binary that runs jobs on its own device.
+type Child struct {
+	Binary string
+	Dir    string        // its working directory, if not ours
+	Env    []string      // added to our environment
+	Grace  time.Duration // how long it may take to stop before it is killed; 0 waits for ever
+	// Background gives it a lower priority than ours, and keeps a terminal's signals from it.
+	Background bool
+}
 
-// RunChild is Run in a child process, on that binary's own device. With no spec it only opens the device.
-func RunChild(ctx context.Context, binary string, spec *pb.JobSpec, place Place, emit func(*pb.Event)) error {
-	child := exec.Command(binary, ChildCommand, "--", place.Output, strconv.FormatBool(place.Resume), place.Began.Format(time.RFC3339Nano))
-	var said bytes.Buffer
-	child.Stdout, child.Stderr = &said, &said
+// Probe returns an ErrNoGPU unless the child can open its device.
+func (c Child) Probe() error { return c.Run(context.Background(), nil, Place{}, nil) }
+
+// Run is the function Run in a child process. With no spec it only opens the device.
+func (c Child) Run(ctx context.Context, spec *pb.JobSpec, place Place, emit func(*pb.Event)) error {
+	rest, err := json.Marshal(place)
+	if err != nil {
+		return err
+	}
+	child := exec.Command(c.Binary, ChildCommand, "--", place.Output, string(rest))
+	var said head
+	child.Dir, child.Env, child.Stdout, child.Stderr = c.Dir, append(os.Environ(), c.Env...), &said, &said
 	stdin, err := child.StdinPipe()
 	if err != nil {
 		return err
@@ -73,9 +95,18 @@ func RunChild(ctx context.Context, binary string, spec *pb.JobSpec, place Place,
 	}
 	defer func() { _ = pipe.Close() }()
 	child.ExtraFiles = []*os.File{childEnd}
-	if err := errors.Join(child.Start(), childEnd.Close()); err != nil {
-		return NoGPU(err.Error())
+	start := (*exec.Cmd).Start
+	if c.Background {
+		start = startInBackground
 	}
+	if err := errors.Join(start(child), childEnd.Close()); err != nil {
+		return c.unopened(err.Error())
+	}
+	defer context.AfterFunc(ctx, func() {
+		if c.Grace > 0 {
+			time.AfterFunc(c.Grace, func() { _ = child.Process.Kill() }) // harmless once it has been waited for
+		}
+	})()
 	events := bufio.NewReader(pipe)
 	opened := protodelim.UnmarshalFrom(events, new(pb.Event)) == nil
 	if opened && spec != nil {
@@ -87,25 +118,44 @@ func RunChild(ctx context.Context, binary string, spec *pb.JobSpec, place Place,
 	}
 	_ = stdin.Close()
 	err = child.Wait()
-	reason := strings.TrimPrefix(strings.TrimSpace(said.String()), "hjlearn: ")
-	switch {
+	reason := strings.TrimPrefix(said.String(), "hjlearn: ")
+	switch status := child.ProcessState.ExitCode(); {
 	case !opened:
-		return NoGPU(fmt.Sprintf("%s could not open one (%s); check that `nvidia-smi` lists a card", gpuBinary, reason))
+		return c.unopened(cmp.Or(reason, fmt.Sprint(err)))
 	case err == nil:
 		return nil
-	case strings.HasPrefix(reason, ErrInterrupted.Error()):
+	case status == ExitInterrupted:
 		return fmt.Errorf("%w%s", ErrInterrupted, strings.TrimPrefix(reason, ErrInterrupted.Error()))
-	case child.ProcessState.ExitCode() == 1:
+	case status == ExitFailed:
 		return errors.New(reason)
 	}
-	return fmt.Errorf("%s ended with %w: %s", gpuBinary, err, reason)
+	return fmt.Errorf("%w (%s)", ErrCrashed, strings.TrimSpace(err.Error()+"\n"+reason))
 }
 
-// ServeChild is the child's side of RunChild.
+// unopened explains a child that never came to open its device.
+func (c Child) unopened(reason string) error {
+	if filepath.Base(c.Binary) != gpuBinary {
+		return fmt.Errorf("%w (%s)", ErrCrashed, reason)
+	}
+	return NoGPU(fmt.Sprintf("%s could not open one (%s); check that `nvidia-smi` lists a card", gpuBinary, reason))
+}
+
+// head keeps the start of what a child says, which is where a crash names its cause.
+type head struct{ kept []byte }
+
+func (h *head) Write(text []byte) (int, error) {
+	const most = 4096
+	h.kept = append(h.kept, text[:min(len(text), most-len(h.kept))]...)
+	return len(text), nil
+}
+
+func (h *head) String() string { return strings.TrimSpace(string(h.kept)) }
+
+// ServeChild is the child's side of Child.Run.
 func ServeChild(device kernels.Device, args []string) error {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM) // the parent gets a terminal's signals too, and passes them on
-	began, err := time.Parse(time.RFC3339Nano, args[2])
-	if err != nil {
+	place := Place{Output: args[0]}
+	if err := json.Unmarshal([]byte(args[1]), &place); err != nil {
 		return err
 	}
 	events := os.NewFile(3, "events")
@@ -123,5 +173,5 @@ func ServeChild(device kernels.Device, args []string) error {
 		_, _ = io.Copy(io.Discard, stdin)
 		stop()
 	}()
-	return Run(ctx, device, spec, Place{Output: args[0], Resume: args[1] == "true", Began: began}, emit)
+	return Run(ctx, device, spec, place, emit)
 }

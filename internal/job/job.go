@@ -5,31 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/hjlearn/hjlearn/internal/atomicfile"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/reach"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
 
 // ErrInterrupted reports a job that was stopped, and can be resumed.
 var ErrInterrupted = errors.New("interrupted")
-
-// Place is where and when a job runs, which its spec does not say.
-type Place struct {
-	Output string    // the path of the model
-	Resume bool      // whether to go on from an earlier attempt's checkpoint
-	Began  time.Time // the budget counts from here
-}
-
-func (p Place) checkpoint() string { return p.Output + ".checkpoint" }
 
 // Run runs the job until it ends or ctx is done. A finished model at the output is replaced only
 // by another finished one; until then the job keeps a checkpoint beside it.
@@ -38,10 +27,7 @@ func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Pla
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Check(place.Output); err != nil {
-		return err
-	}
-	if err := protectUnfinished(place); err != nil {
+	if err := place.Check(); err != nil {
 		return err
 	}
 	run, err := prepare(device, spec, o, place)
@@ -54,14 +40,15 @@ func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Pla
 		Width: int32(recipe.Width), Depth: int32(recipe.Depth), Batch: int32(recipe.Batch),
 	}}})
 	result, err := run.Train(ctx, device, place.Began, reach.Observer{
-		Progress:   func(p reach.Progress) { emit(metricsEvent(p)) },
-		Checkpoint: func(f *modelfile.File) error { return f.Save(place.checkpoint()) },
+		Progress:   func(p reach.Progress) { emit(metricsEvent(p, file.System)) },
+		Checkpoint: func(f *modelfile.File) error { return saveCheckpoint(f, place, emit) },
+		Interim:    place.Served,
 	})
 	switch {
 	case errors.Is(err, context.Canceled):
-		return keepInterrupted(place, spec)
+		return place.Interrupted(spec)
 	case errors.Is(err, reach.ErrDiverged):
-		return fmt.Errorf("%w; the last good checkpoint is %s", err, place.checkpoint())
+		return fmt.Errorf("%w; the last good checkpoint is %s", err, place.Checkpoint())
 	case errors.Is(err, kernels.ErrMemory):
 		return fmt.Errorf("%w; choose a smaller width, depth or batch", err)
 	case err != nil:
@@ -70,42 +57,28 @@ func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Pla
 	if err := result.File.Save(place.Output); err != nil {
 		return err
 	}
-	if err := os.Remove(place.checkpoint()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := place.DropCheckpoint(); err != nil {
 		return err
 	}
 	emit(resultEvent(result, time.Since(place.Began)))
 	return nil
 }
 
-// protectUnfinished keeps a forgotten --resume from throwing away more than a little work.
-func protectUnfinished(place Place) error {
-	const little = time.Minute
-	if place.Resume {
-		return nil
+// saveCheckpoint writes a checkpoint and announces it, which is a server's cue to store it.
+func saveCheckpoint(file *modelfile.File, place Place, emit func(*pb.Event)) error {
+	if err := file.Save(place.Checkpoint()); err != nil {
+		return err
 	}
-	for _, path := range []string{place.checkpoint(), place.Output} {
-		if old, err := modelfile.Load(path); err == nil && old.LastRun().Elapsed > little {
-			return fmt.Errorf("%s holds %v of unfinished training; add --resume to go on, or delete it to start afresh",
-				path, old.LastRun().Elapsed.Round(time.Second))
-		}
-	}
+	emit(&pb.Event{News: &pb.Event_Checkpoint{Checkpoint: &pb.Checkpoint{Step: int32(file.LastRun().Steps)}}})
 	return nil
 }
 
 // prepare returns a new run, or the one to resume.
 func prepare(device kernels.Device, spec *pb.JobSpec, o reach.Options, place Place) (*reach.Run, error) {
-	start := new(modelfile.File)
-	var err error
-	if spec.GetTune() != "" {
-		start, err = modelfile.Load(spec.GetTune())
-	} else {
-		start.System, err = trace(spec.GetProblem())
-	}
+	start, err := subject(spec)
 	switch {
 	case err != nil:
 		return nil, err
-	case !start.Finished():
-		return nil, fmt.Errorf("%s is not finished; finish it with `hjlearn train --resume` before tuning", spec.GetTune())
 	case place.Resume:
 		return resume(start, o, place)
 	case spec.GetTune() != "":
@@ -115,14 +88,12 @@ func prepare(device kernels.Device, spec *pb.JobSpec, o reach.Options, place Pla
 }
 
 func resume(start *modelfile.File, o reach.Options, place Place) (*reach.Run, error) {
-	path := place.checkpoint()
-	if _, err := os.Stat(path); err != nil {
-		path = place.Output
+	path, err := place.Saved()
+	if err != nil {
+		return nil, err
 	}
 	saved, err := modelfile.Load(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is nothing to resume at %s; leave out --resume to start afresh", place.Output)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	var run *reach.Run
@@ -140,20 +111,7 @@ func resume(start *modelfile.File, o reach.Options, place Place) (*reach.Run, er
 	return run, nil
 }
 
-// keepInterrupted makes training's checkpoint the output, unless that holds anything but an earlier state of this run.
-func keepInterrupted(place Place, spec *pb.JobSpec) error {
-	kept := place.checkpoint()
-	if spec.GetTune() != "" {
-		return fmt.Errorf("%w; %s is as it was, and the same command with --resume goes on from %s", ErrInterrupted, spec.GetTune(), kept)
-	}
-	old, err := modelfile.Load(place.Output)
-	if (errors.Is(err, fs.ErrNotExist) || err == nil && place.Resume && !old.Finished()) && os.Rename(kept, place.Output) == nil {
-		kept = place.Output
-	}
-	return fmt.Errorf("%w; %s holds the model so far, and the same command with --resume goes on", ErrInterrupted, kept)
-}
-
-func metricsEvent(p reach.Progress) *pb.Event {
+func metricsEvent(p reach.Progress, s *system.System) *pb.Event {
 	metrics := &pb.Metrics{
 		Step: int32(p.Step), Progress: p.Share, CurriculumTime: p.Covered,
 		StepsPerSecond: p.StepsPerSecond, TimeLeft: durationpb.New(p.Left),
@@ -161,19 +119,22 @@ func metricsEvent(p reach.Progress) *pb.Event {
 	for _, loss := range p.Losses {
 		metrics.Losses = append(metrics.Losses, &pb.Loss{Name: loss.Name, Value: loss.Value})
 	}
+	if p.Verdict != nil {
+		metrics.Verdict = verdictMessage(*p.Verdict, s)
+	}
 	return &pb.Event{News: &pb.Event_Metrics{Metrics: metrics}}
 }
 
-func resultEvent(r *reach.Result, elapsed time.Duration) *pb.Event {
-	v, s := r.Verdict, r.File.System
-	result := &pb.Result{
-		Steps: int32(r.Steps), Elapsed: durationpb.New(r.Earlier + elapsed),
-		Verdict: &pb.Verdict{
-			Kind: string(s.Kind), Game: len(s.Disturbances) > 0, Samples: int32(v.Samples),
-			CalledSafe: v.CalledSafe, Failed: v.Failed, Missed: v.Missed, Undefined: v.Undefined,
-			RmsError: v.RMSError, WorstError: v.WorstError, Faults: v.Faults,
-		},
+func verdictMessage(v reach.Verdict, s *system.System) *pb.Verdict {
+	return &pb.Verdict{
+		Kind: string(s.Kind), Game: len(s.Disturbances) > 0, Samples: int32(v.Samples),
+		CalledSafe: v.CalledSafe, Failed: v.Failed, Missed: v.Missed, Undefined: v.Undefined,
+		RmsError: v.RMSError, WorstError: v.WorstError, Faults: v.Faults,
 	}
+}
+
+func resultEvent(r *reach.Result, elapsed time.Duration) *pb.Event {
+	result := &pb.Result{Steps: int32(r.Steps), Elapsed: durationpb.New(r.Earlier + elapsed), Verdict: verdictMessage(r.Verdict, r.File.System)}
 	if t := r.Tuning; t != nil {
 		result.Tuning = &pb.Tuning{
 			Changed:          t.Changed,

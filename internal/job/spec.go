@@ -29,6 +29,42 @@ const (
 	maxBudget = 30 * 24 * time.Hour
 )
 
+// Check reports a spec's mistakes, naming the field, as far as they show without a device. It
+// runs the problem's script, so a server calls it through a Checker.
+func Check(spec *pb.JobSpec) error {
+	if _, err := options(spec); err != nil {
+		return err
+	}
+	_, err := subject(spec)
+	if message := spec.ProtoReflect(); err != nil && spec.GetSubject() != nil {
+		return fmt.Errorf("%s: %w", message.WhichOneof(message.Descriptor().Oneofs().ByName("subject")).Name(), err)
+	}
+	return err
+}
+
+// StartModel returns the field that names the model which a job starts from, or nil if it has none.
+// Run takes it for a path, so a client and a server must each replace it.
+func StartModel(spec *pb.JobSpec) *string {
+	if tune, ok := spec.GetSubject().(*pb.JobSpec_Tune); ok {
+		return &tune.Tune
+	}
+	return nil
+}
+
+// subject returns the model that a job starts from, or a file with only its problem.
+func subject(spec *pb.JobSpec) (*modelfile.File, error) {
+	path := StartModel(spec)
+	if path == nil {
+		s, err := trace(spec.GetProblem())
+		return &modelfile.File{System: s}, err
+	}
+	start, err := modelfile.Load(*path)
+	if err == nil && !start.Finished() {
+		err = fmt.Errorf("%s is not finished; finish it with `hjlearn train --resume` before tuning", *path)
+	}
+	return start, err
+}
+
 // CheckDevice reports whether a name is that of a device.
 func CheckDevice(name string) error { return oneOf("device", name, Auto, CPU, CUDA) }
 
@@ -74,10 +110,13 @@ func options(spec *pb.JobSpec) (reach.Options, error) {
 }
 
 func trace(problem *pb.Problem) (*system.System, error) {
+	if problem.GetOrigin() == nil {
+		return nil, errors.New(`there is no problem to solve; give one, as in {"problem": {"builtin": "air3d"}}`)
+	}
 	source := problems.Source{Name: cmp.Or(problem.GetFilename(), "problem.star"), Text: problem.GetSource()}
-	if name := problem.GetBuiltin(); name != "" {
+	if origin, ok := problem.GetOrigin().(*pb.Problem_Builtin); ok {
 		var err error
-		if source, err = problems.Builtin(name); err != nil {
+		if source, err = problems.Builtin(origin.Builtin); err != nil {
 			return nil, err
 		}
 	}

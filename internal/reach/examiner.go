@@ -29,8 +29,9 @@ const (
 // examiner rolls a model out from fresh starts.
 type examiner struct {
 	*Simulator
-	scales Scales
-	seed   uint64
+	scales  Scales
+	seed    uint64
+	horizon float64 // of the rollouts
 	// deepest are states in the failure set or target, or the nearest to it that were found.
 	// There are none unless the problem has a disturbance.
 	deepest [][]float64
@@ -43,7 +44,7 @@ func newExaminer(device kernels.Device, file *modelfile.File, scales Scales, see
 	if err != nil {
 		return nil, err
 	}
-	e := &examiner{Simulator: s, scales: scales, seed: seed}
+	e := &examiner{Simulator: s, scales: scales, seed: seed, horizon: file.System.Horizon}
 	if game {
 		e.findDeepest()
 	}
@@ -109,7 +110,7 @@ func (e *examiner) examine(ctx context.Context, weights []float32, passes int, s
 // own disturbance, and against one that homes in, since a model that overlooks a danger also has
 // a disturbance that overlooks it.
 func (e *examiner) play(starts []float64) ([]Outcome, error) {
-	times := slices.Repeat([]float64{e.system.Horizon}, e.paths.count)
+	times := slices.Repeat([]float64{e.horizon}, e.paths.count)
 	if e.deepest == nil {
 		return e.pass(times, starts)
 	}

@@ -15,6 +15,8 @@ type Observer struct {
 	Progress func(Progress)
 	// Checkpoint stores a usable model from which the run can go on.
 	Checkpoint func(*modelfile.File) error
+	// Interim asks for verdicts along the way.
+	Interim bool
 }
 
 // Progress is the state of a run.
@@ -25,6 +27,7 @@ type Progress struct {
 	Losses         []NamedLoss
 	StepsPerSecond float64
 	Left           time.Duration
+	Verdict        *Verdict // the latest interim one, if any
 }
 
 // Result is the end of a run.
@@ -68,7 +71,15 @@ func (run *Run) Train(ctx context.Context, device kernels.Device, began time.Tim
 		}
 		return observer.Checkpoint(file)
 	}
-	if err = t.train(ctx, checkpoint, observer.Progress); err == nil {
+	interim := interim{examiner: e, trainer: t, due: time.Now().Add(time.Second)}
+	report := func(p Progress) (err error) {
+		if observer.Interim {
+			p.Verdict, err = interim.latest(ctx)
+		}
+		observer.Progress(p)
+		return err
+	}
+	if err = t.train(ctx, checkpoint, report); err == nil {
 		result, err = run.conclude(ctx, t, e, exam)
 	}
 	if err != nil && errors.Is(err, ctx.Err()) && !run.File.Finished() {
@@ -100,7 +111,7 @@ func (run *Run) conclude(ctx context.Context, t *trainer, e *examiner, exam exam
 	return r, err
 }
 
-func (t *trainer) train(ctx context.Context, checkpoint func() error, report func(Progress)) error {
+func (t *trainer) train(ctx context.Context, checkpoint func() error, report func(Progress) error) error {
 	var reported, stored time.Time
 	var storedShare float64
 	for t.left() > 0 && ctx.Err() == nil {
@@ -119,10 +130,13 @@ func (t *trainer) train(ctx context.Context, checkpoint func() error, report fun
 			if err != nil {
 				return err
 			}
-			report(Progress{
+			err = report(Progress{
 				Step: t.pacer.step, Share: t.share, Covered: t.reached(), Losses: losses,
 				StepsPerSecond: 1 / t.stepTime(), Left: time.Duration(float64(t.left()) * t.stepTime() * float64(time.Second)),
 			})
+			if err != nil {
+				return err
+			}
 			reported = time.Now()
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -22,6 +23,70 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// JobState is where a job stands on a server. The last three states are final.
+type JobState int32
+
+const (
+	JobState_JOB_STATE_UNSPECIFIED JobState = 0
+	// Waiting for a device. A job that is interrupted comes back here, and later goes on from its checkpoint.
+	JobState_QUEUED  JobState = 1
+	JobState_RUNNING JobState = 2
+	// Asked to stop, and writing its last checkpoint.
+	JobState_CANCELLING JobState = 3
+	JobState_SUCCEEDED  JobState = 4
+	JobState_FAILED     JobState = 5
+	JobState_CANCELLED  JobState = 6
+)
+
+// Enum value maps for JobState.
+var (
+	JobState_name = map[int32]string{
+		0: "JOB_STATE_UNSPECIFIED",
+		1: "QUEUED",
+		2: "RUNNING",
+		3: "CANCELLING",
+		4: "SUCCEEDED",
+		5: "FAILED",
+		6: "CANCELLED",
+	}
+	JobState_value = map[string]int32{
+		"JOB_STATE_UNSPECIFIED": 0,
+		"QUEUED":                1,
+		"RUNNING":               2,
+		"CANCELLING":            3,
+		"SUCCEEDED":             4,
+		"FAILED":                5,
+		"CANCELLED":             6,
+	}
+)
+
+func (x JobState) Enum() *JobState {
+	p := new(JobState)
+	*p = x
+	return p
+}
+
+func (x JobState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (JobState) Descriptor() protoreflect.EnumDescriptor {
+	return file_hjlearn_v1_job_proto_enumTypes[0].Descriptor()
+}
+
+func (JobState) Type() protoreflect.EnumType {
+	return &file_hjlearn_v1_job_proto_enumTypes[0]
+}
+
+func (x JobState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use JobState.Descriptor instead.
+func (JobState) EnumDescriptor() ([]byte, []int) {
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{0}
+}
+
 // JobSpec is a piece of work. A problem alone is a valid spec: it trains with the defaults.
 type JobSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -30,7 +95,7 @@ type JobSpec struct {
 	//	*JobSpec_Problem
 	//	*JobSpec_Tune
 	Subject isJobSpec_Subject `protobuf_oneof:"subject"`
-	// "auto" (the default), "cpu" or "cuda".
+	// "auto" (the default), "cpu" or "cuda". A server replaces "auto" by its choice.
 	Device string `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
 	// "fast" (the default), "accurate" or "paper".
 	Preset string `protobuf:"bytes,4,opt,name=preset,proto3" json:"preset,omitempty"`
@@ -180,7 +245,7 @@ type JobSpec_Problem struct {
 }
 
 type JobSpec_Tune struct {
-	// The model to tune. On the command line this is a path.
+	// The model to tune. On a server this is "jobs/ID" or "models/ID", and never a path.
 	Tune string `protobuf:"bytes,2,opt,name=tune,proto3,oneof"`
 }
 
@@ -291,14 +356,22 @@ func (*Problem_Builtin) isProblem_Origin() {}
 
 func (*Problem_Source) isProblem_Origin() {}
 
-// Event is news from a running job.
+// Event is news from a job.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts a job's events on a server: 1, 2, 3, ... without gaps, across attempts.
+	Sequence int64 `protobuf:"varint,13,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// When the server stored it.
+	Time *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=time,proto3" json:"time,omitempty"`
+	// How often the job had been started by then.
+	Attempt int32 `protobuf:"varint,15,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Types that are valid to be assigned to News:
 	//
 	//	*Event_Started
 	//	*Event_Metrics
 	//	*Event_Result
+	//	*Event_Checkpoint
+	//	*Event_State
 	News          isEvent_News `protobuf_oneof:"news"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -332,6 +405,27 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
 	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Event) GetSequence() int64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *Event) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Event) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
 }
 
 func (x *Event) GetNews() isEvent_News {
@@ -368,20 +462,51 @@ func (x *Event) GetResult() *Result {
 	return nil
 }
 
+func (x *Event) GetCheckpoint() *Checkpoint {
+	if x != nil {
+		if x, ok := x.News.(*Event_Checkpoint); ok {
+			return x.Checkpoint
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetState() *StateChange {
+	if x != nil {
+		if x, ok := x.News.(*Event_State); ok {
+			return x.State
+		}
+	}
+	return nil
+}
+
 type isEvent_News interface {
 	isEvent_News()
 }
 
 type Event_Started struct {
+	// An attempt has begun.
 	Started *Started `protobuf:"bytes,1,opt,name=started,proto3,oneof"`
 }
 
 type Event_Metrics struct {
+	// Comes about four times a second, if steps are that quick.
 	Metrics *Metrics `protobuf:"bytes,2,opt,name=metrics,proto3,oneof"`
 }
 
 type Event_Result struct {
+	// Comes once, just before the state SUCCEEDED.
 	Result *Result `protobuf:"bytes,3,opt,name=result,proto3,oneof"`
+}
+
+type Event_Checkpoint struct {
+	// The job can go on from here.
+	Checkpoint *Checkpoint `protobuf:"bytes,4,opt,name=checkpoint,proto3,oneof"`
+}
+
+type Event_State struct {
+	// On a server, a job's first and last events are of this kind.
+	State *StateChange `protobuf:"bytes,5,opt,name=state,proto3,oneof"`
 }
 
 func (*Event_Started) isEvent_News() {}
@@ -389,6 +514,110 @@ func (*Event_Started) isEvent_News() {}
 func (*Event_Metrics) isEvent_News() {}
 
 func (*Event_Result) isEvent_News() {}
+
+func (*Event_Checkpoint) isEvent_News() {}
+
+func (*Event_State) isEvent_News() {}
+
+// StateChange says that a job has entered a state.
+type StateChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	State JobState               `protobuf:"varint,1,opt,name=state,proto3,enum=hjlearn.v1.JobState" json:"state,omitempty"`
+	// Why it failed, or went back to the queue.
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StateChange) Reset() {
+	*x = StateChange{}
+	mi := &file_hjlearn_v1_job_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StateChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StateChange) ProtoMessage() {}
+
+func (x *StateChange) ProtoReflect() protoreflect.Message {
+	mi := &file_hjlearn_v1_job_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StateChange.ProtoReflect.Descriptor instead.
+func (*StateChange) Descriptor() ([]byte, []int) {
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StateChange) GetState() JobState {
+	if x != nil {
+		return x.State
+	}
+	return JobState_JOB_STATE_UNSPECIFIED
+}
+
+func (x *StateChange) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Checkpoint says that a checkpoint has been stored.
+type Checkpoint struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The steps that it holds.
+	Step          int32 `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
+	mi := &file_hjlearn_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpoint) ProtoMessage() {}
+
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_hjlearn_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Checkpoint) GetStep() int32 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
 
 // Started says what is about to run.
 type Started struct {
@@ -408,7 +637,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[3]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +649,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[3]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +662,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Started) GetDevice() string {
@@ -491,13 +720,16 @@ type Metrics struct {
 	Losses         []*Loss              `protobuf:"bytes,4,rep,name=losses,proto3" json:"losses,omitempty"`
 	StepsPerSecond float64              `protobuf:"fixed64,5,opt,name=steps_per_second,json=stepsPerSecond,proto3" json:"steps_per_second,omitempty"`
 	TimeLeft       *durationpb.Duration `protobuf:"bytes,6,opt,name=time_left,json=timeLeft,proto3" json:"time_left,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// On a server, the latest interim verdict, if there is one yet: from a few rollouts, as long as the
+	// curriculum had reached, and without faults.
+	Verdict       *Verdict `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Metrics) Reset() {
 	*x = Metrics{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[4]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -509,7 +741,7 @@ func (x *Metrics) String() string {
 func (*Metrics) ProtoMessage() {}
 
 func (x *Metrics) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[4]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -522,7 +754,7 @@ func (x *Metrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metrics.ProtoReflect.Descriptor instead.
 func (*Metrics) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Metrics) GetStep() int32 {
@@ -567,6 +799,13 @@ func (x *Metrics) GetTimeLeft() *durationpb.Duration {
 	return nil
 }
 
+func (x *Metrics) GetVerdict() *Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
 // Loss is one term of the objective.
 type Loss struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -578,7 +817,7 @@ type Loss struct {
 
 func (x *Loss) Reset() {
 	*x = Loss{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[5]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +829,7 @@ func (x *Loss) String() string {
 func (*Loss) ProtoMessage() {}
 
 func (x *Loss) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[5]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +842,7 @@ func (x *Loss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loss.ProtoReflect.Descriptor instead.
 func (*Loss) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Loss) GetName() string {
@@ -637,7 +876,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[6]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +888,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[6]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +901,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Result) GetSteps() int32 {
@@ -721,7 +960,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[7]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +972,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[7]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,7 +985,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Verdict) GetKind() string {
@@ -834,7 +1073,7 @@ type Tuning struct {
 
 func (x *Tuning) Reset() {
 	*x = Tuning{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[8]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +1085,7 @@ func (x *Tuning) String() string {
 func (*Tuning) ProtoMessage() {}
 
 func (x *Tuning) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[8]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +1098,7 @@ func (x *Tuning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tuning.ProtoReflect.Descriptor instead.
 func (*Tuning) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Tuning) GetChanged() bool {
@@ -902,7 +1141,7 @@ var File_hjlearn_v1_job_proto protoreflect.FileDescriptor
 const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14hjlearn/v1/job.proto\x12\n" +
-	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\"\xcc\x02\n" +
+	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x02\n" +
 	"\aJobSpec\x12/\n" +
 	"\aproblem\x18\x01 \x01(\v2\x13.hjlearn.v1.ProblemH\x00R\aproblem\x12\x14\n" +
 	"\x04tune\x18\x02 \x01(\tH\x00R\x04tune\x12\x16\n" +
@@ -926,26 +1165,40 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\b\n" +
-	"\x06origin\"\x9f\x01\n" +
-	"\x05Event\x12/\n" +
+	"\x06origin\"\xf0\x02\n" +
+	"\x05Event\x12\x1a\n" +
+	"\bsequence\x18\r \x01(\x03R\bsequence\x12.\n" +
+	"\x04time\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\aattempt\x18\x0f \x01(\x05R\aattempt\x12/\n" +
 	"\astarted\x18\x01 \x01(\v2\x13.hjlearn.v1.StartedH\x00R\astarted\x12/\n" +
 	"\ametrics\x18\x02 \x01(\v2\x13.hjlearn.v1.MetricsH\x00R\ametrics\x12,\n" +
-	"\x06result\x18\x03 \x01(\v2\x12.hjlearn.v1.ResultH\x00R\x06resultB\x06\n" +
-	"\x04news\"\x91\x01\n" +
+	"\x06result\x18\x03 \x01(\v2\x12.hjlearn.v1.ResultH\x00R\x06result\x128\n" +
+	"\n" +
+	"checkpoint\x18\x04 \x01(\v2\x16.hjlearn.v1.CheckpointH\x00R\n" +
+	"checkpoint\x12/\n" +
+	"\x05state\x18\x05 \x01(\v2\x17.hjlearn.v1.StateChangeH\x00R\x05stateB\x06\n" +
+	"\x04news\"Q\n" +
+	"\vStateChange\x12*\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x14.hjlearn.v1.JobStateR\x05state\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\" \n" +
+	"\n" +
+	"Checkpoint\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\x05R\x04step\"\x91\x01\n" +
 	"\aStarted\x12\x16\n" +
 	"\x06device\x18\x01 \x01(\tR\x06device\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x14\n" +
 	"\x05width\x18\x03 \x01(\x05R\x05width\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\x05R\x05depth\x12\x14\n" +
 	"\x05batch\x18\x05 \x01(\x05R\x05batch\x12\x12\n" +
-	"\x04step\x18\x06 \x01(\x05R\x04step\"\xee\x01\n" +
+	"\x04step\x18\x06 \x01(\x05R\x04step\"\x9d\x02\n" +
 	"\aMetrics\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x12\x1a\n" +
 	"\bprogress\x18\x02 \x01(\x01R\bprogress\x12'\n" +
 	"\x0fcurriculum_time\x18\x03 \x01(\x01R\x0ecurriculumTime\x12(\n" +
 	"\x06losses\x18\x04 \x03(\v2\x10.hjlearn.v1.LossR\x06losses\x12(\n" +
 	"\x10steps_per_second\x18\x05 \x01(\x01R\x0estepsPerSecond\x126\n" +
-	"\ttime_left\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\btimeLeft\"0\n" +
+	"\ttime_left\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\btimeLeft\x12-\n" +
+	"\averdict\x18\a \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\"0\n" +
 	"\x04Loss\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value\"\xae\x01\n" +
@@ -974,7 +1227,18 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x11worst_error_after\x18\x03 \x01(\x01R\x0fworstErrorAfter\x12\x1d\n" +
 	"\n" +
 	"mse_before\x18\x04 \x01(\x01R\tmseBefore\x12\x1b\n" +
-	"\tmse_after\x18\x05 \x01(\x01R\bmseAfterB7Z5github.com/hjlearn/hjlearn/proto/hjlearn/v1;hjlearnv1b\x06proto3"
+	"\tmse_after\x18\x05 \x01(\x01R\bmseAfter*x\n" +
+	"\bJobState\x12\x19\n" +
+	"\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\n" +
+	"\n" +
+	"\x06QUEUED\x10\x01\x12\v\n" +
+	"\aRUNNING\x10\x02\x12\x0e\n" +
+	"\n" +
+	"CANCELLING\x10\x03\x12\r\n" +
+	"\tSUCCEEDED\x10\x04\x12\n" +
+	"\n" +
+	"\x06FAILED\x10\x05\x12\r\n" +
+	"\tCANCELLED\x10\x06B7Z5github.com/hjlearn/hjlearn/proto/hjlearn/v1;hjlearnv1b\x06proto3"
 
 var (
 	file_hjlearn_v1_job_proto_rawDescOnce sync.Once
@@ -988,37 +1252,47 @@ func file_hjlearn_v1_job_proto_rawDescGZIP() []byte {
 	return file_hjlearn_v1_job_proto_rawDescData
 }
 
-var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_hjlearn_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_hjlearn_v1_job_proto_goTypes = []any{
-	(*JobSpec)(nil),             // 0: hjlearn.v1.JobSpec
-	(*Problem)(nil),             // 1: hjlearn.v1.Problem
-	(*Event)(nil),               // 2: hjlearn.v1.Event
-	(*Started)(nil),             // 3: hjlearn.v1.Started
-	(*Metrics)(nil),             // 4: hjlearn.v1.Metrics
-	(*Loss)(nil),                // 5: hjlearn.v1.Loss
-	(*Result)(nil),              // 6: hjlearn.v1.Result
-	(*Verdict)(nil),             // 7: hjlearn.v1.Verdict
-	(*Tuning)(nil),              // 8: hjlearn.v1.Tuning
-	nil,                         // 9: hjlearn.v1.Problem.ParamsEntry
-	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
+	(JobState)(0),                 // 0: hjlearn.v1.JobState
+	(*JobSpec)(nil),               // 1: hjlearn.v1.JobSpec
+	(*Problem)(nil),               // 2: hjlearn.v1.Problem
+	(*Event)(nil),                 // 3: hjlearn.v1.Event
+	(*StateChange)(nil),           // 4: hjlearn.v1.StateChange
+	(*Checkpoint)(nil),            // 5: hjlearn.v1.Checkpoint
+	(*Started)(nil),               // 6: hjlearn.v1.Started
+	(*Metrics)(nil),               // 7: hjlearn.v1.Metrics
+	(*Loss)(nil),                  // 8: hjlearn.v1.Loss
+	(*Result)(nil),                // 9: hjlearn.v1.Result
+	(*Verdict)(nil),               // 10: hjlearn.v1.Verdict
+	(*Tuning)(nil),                // 11: hjlearn.v1.Tuning
+	nil,                           // 12: hjlearn.v1.Problem.ParamsEntry
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_hjlearn_v1_job_proto_depIdxs = []int32{
-	1,  // 0: hjlearn.v1.JobSpec.problem:type_name -> hjlearn.v1.Problem
-	10, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
-	9,  // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
-	3,  // 3: hjlearn.v1.Event.started:type_name -> hjlearn.v1.Started
-	4,  // 4: hjlearn.v1.Event.metrics:type_name -> hjlearn.v1.Metrics
-	6,  // 5: hjlearn.v1.Event.result:type_name -> hjlearn.v1.Result
-	5,  // 6: hjlearn.v1.Metrics.losses:type_name -> hjlearn.v1.Loss
-	10, // 7: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
-	10, // 8: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
-	7,  // 9: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
-	8,  // 10: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	2,  // 0: hjlearn.v1.JobSpec.problem:type_name -> hjlearn.v1.Problem
+	13, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
+	12, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
+	14, // 3: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
+	6,  // 4: hjlearn.v1.Event.started:type_name -> hjlearn.v1.Started
+	7,  // 5: hjlearn.v1.Event.metrics:type_name -> hjlearn.v1.Metrics
+	9,  // 6: hjlearn.v1.Event.result:type_name -> hjlearn.v1.Result
+	5,  // 7: hjlearn.v1.Event.checkpoint:type_name -> hjlearn.v1.Checkpoint
+	4,  // 8: hjlearn.v1.Event.state:type_name -> hjlearn.v1.StateChange
+	0,  // 9: hjlearn.v1.StateChange.state:type_name -> hjlearn.v1.JobState
+	8,  // 10: hjlearn.v1.Metrics.losses:type_name -> hjlearn.v1.Loss
+	13, // 11: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
+	10, // 12: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
+	13, // 13: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
+	10, // 14: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
+	11, // 15: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_hjlearn_v1_job_proto_init() }
@@ -1038,19 +1312,22 @@ func file_hjlearn_v1_job_proto_init() {
 		(*Event_Started)(nil),
 		(*Event_Metrics)(nil),
 		(*Event_Result)(nil),
+		(*Event_Checkpoint)(nil),
+		(*Event_State)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hjlearn_v1_job_proto_rawDesc), len(file_hjlearn_v1_job_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   10,
+			NumEnums:      1,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_hjlearn_v1_job_proto_goTypes,
 		DependencyIndexes: file_hjlearn_v1_job_proto_depIdxs,
+		EnumInfos:         file_hjlearn_v1_job_proto_enumTypes,
 		MessageInfos:      file_hjlearn_v1_job_proto_msgTypes,
 	}.Build()
 	File_hjlearn_v1_job_proto = out.File

@@ -1,0 +1,37 @@
+package job
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+func startInBackground(child *exec.Cmd) error {
+	const niceness = 10
+	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := child.Start(); err != nil {
+		return err
+	}
+	// By group, since a priority belongs to a thread. Failure means that we are nicer than that already.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, child.Process.Pid, niceness)
+	return nil
+}
+
+// limitMemory ends this process if it ever takes that many more bytes than it has now.
+func limitMemory(bytes uint64) error {
+	sizes, err := os.ReadFile("/proc/self/statm")
+	if err != nil {
+		return err
+	}
+	var other, dataPages uint64
+	if _, err := fmt.Sscan(string(sizes), &other, &other, &other, &other, &other, &dataPages); err != nil {
+		return err
+	}
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_DATA, &limit); err != nil {
+		return err
+	}
+	limit.Cur = min(limit.Cur, dataPages*uint64(os.Getpagesize())+bytes)
+	return syscall.Setrlimit(syscall.RLIMIT_DATA, &limit)
+}

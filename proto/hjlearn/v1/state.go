@@ -1,0 +1,7 @@
+// Package hjlearnv1 is the API: the messages of a job, and the gRPC services.
+package hjlearnv1
+
+// Final reports whether a job in this state is over.
+func (s JobState) Final() bool {
+	return s == JobState_SUCCEEDED || s == JobState_FAILED || s == JobState_CANCELLED
+}
