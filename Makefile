@@ -23,7 +23,7 @@ bench: build
 # Rewrites the assembly and the protobuf code; needs buf.
 generate:
 	go generate ./...
-	cd proto && buf lint && buf generate
+	cd proto && buf lint && buf generate && buf build --exclude-imports --as-file-descriptor-set -o ../server/descriptors.binpb
 
 # Trains through both binaries on the emulator, which stands in for a card.
 test-gpu-commands: build gpu emulator

@@ -38,6 +38,9 @@ func (r *remote) run(ctx context.Context, spec *pb.JobSpec, place job.Place, w *
 		if err == nil {
 			ended, err = c.Wait(calls, name)
 		}
+		if ended.GetState() == pb.JobState_CANCELLED && ctx.Err() == nil {
+			w.say("Someone has cancelled " + name + ".")
+		}
 		if err == nil {
 			w.started, w.result = ended.GetStarted(), ended.GetResult()
 			err = collect(calls, c, ended, place)
@@ -130,13 +133,6 @@ func failure(ended *pb.Job) error {
 	return nil
 }
 
-// queuedReport is the result of --detach.
-type queuedReport struct {
-	Name string `json:"name"`
-}
-
-func (r queuedReport) text() string { return r.Name + "\n" }
-
 // detach queues a job and leaves it.
 func (r *remote) detach(ctx context.Context, spec *pb.JobSpec, place job.Place, show func(report) error) error {
 	switch {
@@ -150,6 +146,6 @@ func (r *remote) detach(ctx context.Context, spec *pb.JobSpec, place job.Place, 
 		if err != nil {
 			return err
 		}
-		return show(queuedReport{submitted.GetName()})
+		return show(nameReport{submitted.GetName(), submitted.GetName() + "\n"})
 	})
 }

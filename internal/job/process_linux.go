@@ -8,7 +8,7 @@ import (
 )
 
 func startInBackground(child *exec.Cmd) error {
-	const niceness = 10
+	const niceness = 5
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := child.Start(); err != nil {
 		return err

@@ -36,10 +36,16 @@ func Check(spec *pb.JobSpec) error {
 		return err
 	}
 	_, err := subject(spec)
-	if message := spec.ProtoReflect(); err != nil && spec.GetSubject() != nil {
-		return fmt.Errorf("%s: %w", message.WhichOneof(message.Descriptor().Oneofs().ByName("subject")).Name(), err)
+	if err != nil && spec.GetSubject() != nil {
+		return fmt.Errorf("%s: %w", SubjectField(spec), err)
 	}
 	return err
+}
+
+// SubjectField returns the name of the field that holds a spec's subject, which must be set.
+func SubjectField(spec *pb.JobSpec) string {
+	message := spec.ProtoReflect()
+	return string(message.WhichOneof(message.Descriptor().Oneofs().ByName("subject")).Name())
 }
 
 // StartModel returns the field that names the model which a job starts from, or nil if it has none.

@@ -5,3 +5,8 @@ package hjlearnv1
 func (s JobState) Final() bool {
 	return s == JobState_SUCCEEDED || s == JobState_FAILED || s == JobState_CANCELLED
 }
+
+// JobStates returns the states that a job can be in.
+func JobStates() []JobState {
+	return []JobState{JobState_QUEUED, JobState_RUNNING, JobState_CANCELLING, JobState_SUCCEEDED, JobState_FAILED, JobState_CANCELLED}
+}

@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hjlearn/hjlearn/model"
+	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
+)
+
+// shape counts a model's coordinates.
+type shape struct{ states, controls, disturbances int }
+
+func shapeOf(m *model.Model) shape {
+	return shape{len(m.States()), len(m.Controls()), len(m.Disturbances())}
+}
+
+// maxRows keeps a reply, which is larger than its request, within what any gRPC client accepts.
+func (s shape) maxRows() int {
+	const replyBytes = 4<<20 - 64<<10
+	return replyBytes / (8*(1+s.states+s.controls+s.disturbances) + 1)
+}
+
+func (s *modelsService) Evaluate(ctx context.Context, request *pb.EvaluateRequest) (*pb.EvaluateResponse, error) {
+	_, m, err := s.load(ctx, "model", request.GetModel())
+	if err != nil {
+		return nil, err
+	}
+	size, states := shapeOf(m), request.GetStates()
+	times, err := timesFor(request, size, m.Horizon())
+	if err != nil {
+		return nil, err
+	}
+	rows := len(times)
+	reply := &pb.EvaluateResponse{
+		Values: make([]float64, rows), Gradients: make([]float64, rows*size.states), InDomain: make([]bool, rows),
+		Controls: make([]float64, rows*size.controls), Disturbances: make([]float64, rows*size.disturbances), Warnings: warnings(m),
+	}
+	// Calls take turns on the cores a block at a time, so a large batch does not hold up a small one.
+	const block = 960
+	var taken atomic.Int64
+	var group errgroup.Group
+	for range min(runtime.GOMAXPROCS(0), (rows+block-1)/block) {
+		group.Go(func() error {
+			evaluator := m.NewEvaluator()
+			for {
+				first := int(taken.Add(block)) - block
+				if first >= rows {
+					return nil
+				}
+				if err := s.cores.Acquire(ctx, 1); err != nil {
+					return err
+				}
+				end := min(first+block, rows)
+				evaluator.EvaluateAll(times[first:end], states[first*size.states:end*size.states], func(i int, answer *model.Answer) {
+					row := first + i
+					reply.Values[row], reply.InDomain[row] = answer.Value, answer.InDomain
+					copy(reply.Gradients[row*size.states:], answer.Gradient)
+					copy(reply.Controls[row*size.controls:], answer.Control)
+					copy(reply.Disturbances[row*size.disturbances:], answer.Disturbance)
+				})
+				s.cores.Release(1)
+			}
+		})
+	}
+	return reply, group.Wait()
+}
+
+// timesFor checks a request's numbers, and returns a time for each of its states.
+func timesFor(request *pb.EvaluateRequest, size shape, horizon float64) ([]float64, error) {
+	states, times := request.GetStates(), request.GetTimes()
+	rows := len(states) / size.states
+	notFinite := func(x float64) bool { return math.IsNaN(x - x) }
+	if i := slices.IndexFunc(states, notFinite); i >= 0 {
+		return nil, invalid("states has %v in row %d, counting from 0", states[i], i/size.states)
+	}
+	switch {
+	case len(states)%size.states != 0:
+		return nil, invalid("states has %d numbers, which is not a multiple of the model's %d", len(states), size.states)
+	case rows > size.maxRows():
+		return nil, invalid("states has %d rows, and one call takes at most %d for this model", rows, size.maxRows())
+	case slices.ContainsFunc(times, notFinite):
+		return nil, invalid("times must be finite")
+	case len(times) == 0:
+		return slices.Repeat([]float64{horizon}, rows), nil
+	case len(times) == 1:
+		return slices.Repeat(times, rows), nil
+	case len(times) != rows:
+		return nil, invalid("times has %d numbers for %d states; give one for each, one for all, or none", len(times), rows)
+	}
+	return times, nil
+}
