@@ -3,6 +3,7 @@
 //
 // A caller lays out memory and records routines in a Module, loads it once, and then
 // runs the routines as often as it likes. Package kerneltest holds devices to the meanings given here.
+// A device may round subnormal results to zero.
 package kernels
 
 import "errors"

@@ -38,7 +38,7 @@ func (Parallel) isOp() {}
 type Stage interface{ isStage() }
 
 // Map runs a program on each row. It reads all of In before it writes Out, so they may
-// share columns. Out holds Column operands only.
+// share columns. Out holds Column operands only. A device may fuse a product with a sum.
 type Map struct {
 	Program *program.Program
 	In, Out []Operand

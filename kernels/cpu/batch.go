@@ -51,9 +51,9 @@ func (m *machine[T]) batch(op kernels.Batch, each scheduler) func(worker int) {
 	p.slots = len(p.columns)
 	run := sequence(p.stages(op.Stages, 1, true))
 	height := p.blockRows()
-	pitch := simd.Stride(max(height, simd.Strip[T]()))
+	pitch := simd.Stride(max(height, simd.Strip[T]())) // a block is a strip or less, or whole strips
 	m.scratchSize = max(m.scratchSize, p.slots*pitch+p.spare*height)
-	blocks := (op.Rows + height - 1) / height
+	blocks := parts(op.Rows, height)
 	shards := p.shards(blocks)
 	collect := m.collect(p.addsTo, shards, each)
 	task := func(worker, shard int) {

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -24,44 +23,69 @@ func TestEveryInstructionSetMatchesTheReference(t *testing.T) {
 	}
 }
 
-// sweeps loads the four sweeps on random numbers.
-func sweeps(t testing.TB, d Device, network kernels.Network, rows int) (kernels.Machine, kernels.Addr) {
-	var m kernels.Module
-	forward := kernels.Forward{
-		Network: network, Weights: m.Alloc(network.Len()),
-		Features: m.Table(rows, network.Inputs), Output: m.Alloc(rows), Slope: m.Table(rows, network.Inputs),
+// sweeps lays out the four sweeps.
+func sweeps(m *kernels.Module, network kernels.Network, rows int) []kernels.Stage {
+	return []kernels.Stage{
+		kernels.Forward{
+			Network: network, Weights: m.Alloc(network.Len()),
+			Features: m.Table(rows, network.Inputs), Output: m.Alloc(rows), Slope: m.Table(rows, network.Inputs),
+		},
+		kernels.Backward{Alpha: m.Alloc(rows), Q: m.Table(rows, network.Inputs), Gradient: m.Alloc(network.Len())},
 	}
-	backward := kernels.Backward{Alpha: m.Alloc(rows), Q: m.Table(rows, network.Inputs), Gradient: m.Alloc(network.Len())}
-	m.Record(kernels.Batch{Rows: rows, Stages: []kernels.Stage{forward, backward}})
-	machine, err := d.Load(&m)
+}
+
+// loadWithNoise loads a module and fills the start of its memory with small random numbers.
+func loadWithNoise(t testing.TB, d Device, m *kernels.Module, numbers int) kernels.Machine {
+	machine, err := d.Load(m)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = machine.Close() })
-	memory, random := make([]float32, backward.Gradient), rand.New(rand.NewPCG(1, 1))
+	memory, random := make([]float64, numbers), rand.New(rand.NewPCG(1, 1))
 	for i := range memory {
-		memory[i] = 0.2 * (random.Float32() - 0.5)
+		memory[i] = 0.2 * (random.Float64() - 0.5)
 	}
-	if err := machine.Write(0, memory); err != nil {
+	if err := machine.Write64(0, memory); err != nil {
 		t.Fatal(err)
 	}
-	return machine, backward.Gradient
+	return machine
 }
 
-func TestGradientsDoNotDependOnTheNumberOfCores(t *testing.T) {
-	network := kernels.Network{Inputs: 5, Width: 32, Depth: 2}
-	var first []float32
-	for _, cores := range []int{1, 2, 7} {
-		machine, at := sweeps(t, Device{New().Kernels, cores}, network, 9000)
-		gradient := make([]float32, network.Len())
-		if err := errors.Join(machine.Run(0, 3), machine.Read(gradient, at)); err != nil {
-			t.Fatal(err)
+func TestSumsDoNotDependOnTheNumberOfCores(t *testing.T) {
+	const rows = 9000
+	for _, double := range []bool{false, true} {
+		m := &kernels.Module{Double: double}
+		stages := append(sweeps(m, kernels.Network{Inputs: 5, Width: 32, Depth: 2}, rows),
+			kernels.Outer{Sum: m.Matrix(3, 4), A: m.Table(rows, 3), B: m.Table(rows, 4)})
+		a := m.Matrix(300, 500)
+		routine := m.Record(
+			kernels.Batch{Rows: rows, Stages: stages},
+			kernels.Batch{Rows: 100, Stages: []kernels.Stage{kernels.Loop{Times: 3, Stages: stages}}},
+			kernels.Product{C: m.Matrix(300, 300), A: a, B: a.T()})
+		var first []float64
+		for _, cores := range []int{1, 2, 7} {
+			machine := loadWithNoise(t, Device{New().Kernels, cores}, m, m.Size())
+			memory := make([]float64, m.Size())
+			if err := errors.Join(machine.Run(routine, 2), machine.Read64(memory, 0)); err != nil {
+				t.Fatal(err)
+			}
+			if first == nil {
+				first = memory
+			}
+			if !slices.Equal(memory, first) {
+				t.Errorf("double %t: %d cores give other results than one core", double, cores)
+			}
 		}
-		if first == nil {
-			first = gradient
-		}
-		if gradient[0] == 0 || !slices.Equal(gradient, first) {
-			t.Errorf("%d cores give another gradient than one core", cores)
+	}
+}
+
+func TestSmallLoopsAreShared(t *testing.T) {
+	shape := placedNetwork{Network: kernels.Network{Inputs: 2, Width: 32, Depth: 2}}
+	for _, rows := range []int{64, 128} {
+		single, double := batchPlan[float32]{rows: rows, looped: true}, batchPlan[float64]{rows: rows, looped: true}
+		single.reads = append(single.reads, &network[float32]{placedNetwork: shape})
+		if single.blockRows() > rows/2 || double.blockRows() > rows/2 {
+			t.Errorf("%d rows make blocks of %d in float32 and %d in float64", rows, single.blockRows(), double.blockRows())
 		}
 	}
 }
@@ -71,18 +95,5 @@ func TestLoadRefusesMoreThanTheMachineHas(t *testing.T) {
 	m.Alloc(1 << 46)
 	if _, err := New().Load(&m); !errors.Is(err, kernels.ErrMemory) {
 		t.Errorf("got %v, want ErrMemory", err)
-	}
-}
-
-func BenchmarkSweeps(b *testing.B) {
-	for _, c := range []struct{ width, depth, rows int }{{64, 3, 1024}, {128, 3, 4096}, {256, 4, 16384}, {512, 4, 8192}} {
-		b.Run(fmt.Sprintf("%dx%d", c.width, c.depth), func(b *testing.B) {
-			network := kernels.Network{Inputs: 5, Width: c.width, Depth: c.depth}
-			machine, _ := sweeps(b, New(), network, c.rows)
-			for b.Loop() {
-				_ = machine.Run(0, 1)
-			}
-			b.ReportMetric(12*float64(network.Len()*c.rows*b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
-		})
 	}
 }

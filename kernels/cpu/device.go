@@ -41,9 +41,10 @@ func load[T kernels.Number](d Device, k *simd.Kernels[T], module *kernels.Module
 	m := &machine[T]{
 		kernels:  k,
 		seed:     module.Seed,
-		memory:   simd.Alloc[T](module.Size()),
+		memory:   simd.Alloc[T](module.Size() + simd.Pad(1)),
 		pool:     newPool(d.Cores),
 		networks: map[placedNetwork]*network[T]{},
+		maps:     map[placedProgram]*mapCode[T]{},
 		sums:     map[kernels.Matrix]*sum[T]{},
 	}
 	for _, ops := range module.Routines {

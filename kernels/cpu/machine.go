@@ -14,6 +14,7 @@ type machine[T kernels.Number] struct {
 	pool        *pool
 	networks    map[placedNetwork]*network[T]
 	sums        map[kernels.Matrix]*sum[T]
+	maps        map[placedProgram]*mapCode[T]
 	scratch     [][]T // by worker, for the task at hand
 	scratchSize int
 	routines    []func(worker int)
@@ -67,7 +68,7 @@ func (m *machine[T]) compile(ops []kernels.Op, each scheduler) func(worker int) 
 		case kernels.Batch:
 			steps[i] = m.batch(op, each)
 		case kernels.Product:
-			steps[i] = m.product(op)
+			steps[i] = m.product(op, each)
 		case kernels.ArgMax:
 			steps[i] = func(int) { m.argMax(op) }
 		case kernels.Parallel:

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hjlearn/hjlearn/kernels/cpu/simd"
 )
 
 // pool shares numbered tasks among the cores. A training step has several phases of some tens of
@@ -67,7 +69,7 @@ func (p *pool) signal() {
 
 func (p *pool) work(ph *phase, worker int) {
 	for i := ph.next.Add(1); i <= ph.count; i = ph.next.Add(1) {
-		ph.task(worker, int(i-1))
+		simd.WithoutSubnormals(func() { ph.task(worker, int(i-1)) })
 		if ph.done.Add(1) == ph.count && worker != 0 {
 			p.signal()
 		}
@@ -78,7 +80,7 @@ func (p *pool) work(ph *phase, worker int) {
 // The caller is worker 0.
 func (p *pool) each(count int, task func(worker, i int)) {
 	if count == 1 {
-		task(0, 0)
+		simd.WithoutSubnormals(func() { task(0, 0) })
 		return
 	}
 	ph := &phase{task: task, count: int64(count)}

@@ -5,6 +5,26 @@ import (
 	"github.com/hjlearn/hjlearn/kernels/cpu/simd"
 )
 
+// A Product goes through its inner dimension a slab at a time. The cores first pack the slab of B in
+// panels one tile wide, which fit the first-level cache. Then each takes bands of rows, whose part
+// of A fits the second. So every number of C is summed in the plain order.
+const (
+	slabDepth = 384
+	bandRows  = 96
+	packWidth = 256 // the columns of B that one task packs
+)
+
+type product[T kernels.Number] struct {
+	*machine[T]
+	kernels.Product
+	width  int // of a panel
+	panels []T
+	zeros  simd.Matrix[T]
+
+	first, depth int  // of the slab at hand
+	triangle     bool // only the lower triangle is being computed
+}
+
 func (m *machine[T]) view(matrix kernels.Matrix) simd.View[T] {
 	view := simd.View[T]{Data: m.memory[matrix.At:], Row: matrix.Columns, Column: 1}
 	if matrix.Transposed {
@@ -13,36 +33,98 @@ func (m *machine[T]) view(matrix kernels.Matrix) simd.View[T] {
 	return view
 }
 
-func (m *machine[T]) product(op kernels.Product) func(int) {
-	rows, depth := op.A.Dims()
-	columns := op.C.Columns
-	// padded returns the matrix itself where the kernels can use it, and otherwise room for a copy.
-	padded := func(matrix kernels.Matrix, rows int) (_ simd.Matrix[T], isCopy bool) {
-		if !matrix.Transposed && columns == simd.Pad(columns) && columns <= maxDenseColumns {
-			return simd.Matrix[T]{Data: m.memory[matrix.At:], Stride: columns}, false
+// parts returns how many parts of a given size cover n.
+func parts(n, size int) int { return (n + size - 1) / size }
+
+func (m *machine[T]) product(op kernels.Product, each scheduler) func(worker int) {
+	rows, inner := op.A.Dims()
+	width := m.kernels.TileWidth()
+	p := &product[T]{machine: m, Product: op, width: width, zeros: simd.NewMatrix[T](1, width).Repeat(0)}
+	p.panels = simd.Alloc[T](parts(op.C.Columns, width)*width*min(inner, slabDepth) + simd.Pad(1))
+	m.scratchSize = max(m.scratchSize, simd.Stride(bandRows)*(simd.Stride(slabDepth)+simd.Stride(width)))
+	bands, gram := parts(rows, bandRows), op.B == op.A.T() && rows > bandRows
+	return func(worker int) {
+		p.triangle = gram && (!op.Accumulate || p.symmetric())
+		for p.first = 0; p.first < inner; p.first += slabDepth {
+			p.depth = min(slabDepth, inner-p.first)
+			each(worker, parts(op.C.Columns, packWidth), p.pack)
+			each(worker, bands, func(worker, i int) { p.band(worker, (bands-1-i)*bandRows) }) // a triangle's longest first
 		}
-		return simd.NewMatrix[T](rows, columns), true
-	}
-	b, copyB := padded(op.B, depth)
-	c, copyC := padded(op.C, rows)
-	start := c
-	if !op.Accumulate {
-		start = simd.NewMatrix[T](1, columns).Repeat(0)
-	}
-	return func(int) {
-		if copyB {
-			assign(b.View(), m.view(op.B), depth, columns)
-		}
-		if copyC && op.Accumulate {
-			assign(c.View(), m.view(op.C), rows, columns)
-		}
-		m.kernels.Product(c, start, m.view(op.A), b, rows, columns, depth)
-		if copyC {
-			assign(m.view(op.C), c.View(), rows, columns)
+		if p.triangle {
+			each(worker, bands, p.mirror)
 		}
 		m.wrote(op.C.At, op.C.Len())
 	}
 }
 
+// panel returns the panel that starts at a column.
+func (p *product[T]) panel(column int) simd.Matrix[T] {
+	return simd.Matrix[T]{Data: p.panels[column*p.depth:], Stride: p.width}
+}
+
+func (p *product[T]) pack(_, task int) {
+	for j := task * packWidth; j < min((task+1)*packWidth, p.C.Columns); j += p.width {
+		assign(p.panel(j).View(), p.view(p.B).From(p.first, j), p.depth, min(p.width, p.C.Columns-j))
+	}
+}
+
+// band adds the slab's part to the band of C that starts at a row.
+func (p *product[T]) band(worker, row int) {
+	rows, end := min(bandRows, p.C.Rows-row), p.C.Columns
+	if p.triangle {
+		end = row + rows
+	}
+	edge := simd.Matrix[T]{Data: p.scratch[worker], Stride: simd.Stride(p.width)} // for a last panel that is not full
+	a := p.view(p.A).From(row, p.first)
+	if p.A.Columns > maxDenseColumns {
+		padded := simd.View[T]{Data: edge.Row(bandRows).Data, Row: simd.Stride(p.depth), Column: 1}
+		if p.A.Transposed {
+			padded.Row, padded.Column = 1, simd.Stride(rows)
+		}
+		assign(padded, a, rows, p.depth)
+		a = padded
+	}
+	fresh := p.first == 0 && !p.Accumulate
+	for j := 0; j < end; j += p.width {
+		inMemory, columns := p.view(p.C).From(row, j), min(p.width, p.C.Columns-j)
+		c := simd.Matrix[T]{Data: inMemory.Data, Stride: inMemory.Row}
+		if columns < p.width {
+			c = edge
+			assign(edge.View(), inMemory, rows, columns)
+		}
+		start := c
+		if fresh {
+			start = p.zeros
+		}
+		p.kernels.Product(c, start, a, p.panel(j), rows, columns, p.depth)
+		if columns < p.width {
+			assign(inMemory, edge.View(), rows, columns)
+		}
+	}
+}
+
 // maxDenseColumns is the longest row whose columns still stay in cache without padding.
-const maxDenseColumns = 64
+const maxDenseColumns = 128
+
+// belowDiagonal visits the places in C of a band's numbers left of the diagonal, and of their mirror images.
+func (p *product[T]) belowDiagonal(band int, visit func(lower, upper *T)) {
+	n, c := p.C.Rows, p.memory[p.C.At:]
+	end := min((band+1)*bandRows, n)
+	for j := range end {
+		for i := max(band*bandRows, j+1); i < end; i++ {
+			visit(&c[i*n+j], &c[j*n+i])
+		}
+	}
+}
+
+func (p *product[T]) mirror(_, band int) {
+	p.belowDiagonal(band, func(lower, upper *T) { *upper = *lower })
+}
+
+func (p *product[T]) symmetric() bool {
+	same := true
+	for band := 0; same && band*bandRows < p.C.Rows; band++ {
+		p.belowDiagonal(band, func(lower, upper *T) { same = same && *upper == *lower })
+	}
+	return same
+}

@@ -69,28 +69,3 @@ func (p *batchPlan[T]) outer(stage kernels.Outer) func(*block[T]) {
 		p.kernels.Product(partial, partial, b.table(left).T(), byRows, sum.Rows, sum.Columns, b.rows)
 	}
 }
-
-// mapStage gives a slot to each operand that is not a fixed column, and copies it each time.
-func (p *batchPlan[T]) mapStage(stage kernels.Map) func(*block[T]) {
-	next := len(p.columns)
-	place := func(operands []kernels.Operand) (slots []int, moving []transfer) {
-		for _, o := range operands {
-			if fixed(o) {
-				slots = append(slots, p.columns[o.At])
-			} else {
-				slots, moving = append(slots, next), append(moving, transfer{o, next})
-				next++
-			}
-		}
-		return slots, moving
-	}
-	in, loads := place(stage.In)
-	out, stores := place(stage.Out)
-	run, registers := p.machine.mapStage(stage.Program, in, out, next)
-	p.slots = max(p.slots, next+registers)
-	return func(b *block[T]) {
-		p.load(loads, b)
-		run(b)
-		p.store(stores, b)
-	}
-}

@@ -15,8 +15,6 @@ func (m *machine[T]) load(transfers []transfer, b *block[T]) {
 		switch from.Source {
 		case kernels.Column:
 			copy(dst, m.memory[from.At.Plus(from.Stride*b.iteration+b.row):][:len(dst)])
-		case kernels.Scalar:
-			fill(dst, m.memory[from.At.Plus(from.Stride*b.iteration)])
 		case kernels.Gather:
 			for i, index := range m.memory[from.Index.Plus(b.row):][:len(dst)] {
 				dst[i] = m.memory[from.At.Plus(int(index))]

@@ -23,6 +23,7 @@ func programCases() []Case {
 		Case{Name: "op/const", build: constants},
 		Case{Name: "op/large angles", build: largeAngles},
 		Case{Name: "map/long program", build: longProgram},
+		Case{Name: "map/random programs", build: randomPrograms},
 	)
 }
 
@@ -40,8 +41,16 @@ func (s *scene) operation(op program.Op) {
 		in = append(in, kernels.Operand{At: s.numbers("operand", column...)})
 	}
 	rows := ordinary + combinations
-	s.batch(rows, mapping(in, s.table("result", rows, 1).Operands(), func(a *assembler) []int {
-		return []int{a.apply(op, 0, 1, 2)}
+	s.batch(rows, mapping(in, s.table("result", rows, 2+2*len(in)).Operands(), func(a *assembler) []int {
+		outputs := []int{a.apply(op, 0, 1, 2), a.apply(op, a.constant(0.75), a.constant(2), a.constant(3))}
+		for i := range in { // each operand in turn is a constant, and a result that has just been computed
+			args := []int{0, 1, 2}
+			args[i] = a.constant(1.5)
+			outputs = append(outputs, a.apply(op, args...))
+			args[i] = a.apply(program.Neg, i)
+			outputs = append(outputs, a.apply(op, args...))
+		}
+		return outputs
 	}))
 }
 
@@ -71,6 +80,41 @@ func largeAngles(s *scene) {
 func longProgram(s *scene) {
 	const rows = 70
 	s.batch(rows, blending(s.table("in", rows, 138).Operands(), s.table("out", rows, 12).Operands()))
+}
+
+// randomPrograms mix columns, Scalars and constants in every position, with shared and unused results,
+// and overwrite their own inputs. No operation jumps, so rounding errors stay small.
+func randomPrograms(s *scene) {
+	const rows, programs, length = 35, 40, 14
+	ops := []program.Op{program.Add, program.Add, program.Sub, program.Sub, program.Mul, program.Mul, program.Mul,
+		program.Neg, program.Min, program.Max, program.Sin, program.Cos, program.Tanh}
+	var stages []kernels.Stage
+	for range programs {
+		columns := s.table("columns", rows, 5).Operands()
+		some := func(n int) (chosen []kernels.Operand) {
+			for range n {
+				chosen = append(chosen, columns[s.random.IntN(len(columns))])
+			}
+			return chosen
+		}
+		in := append(some(4), kernels.Operand{Source: kernels.Scalar, At: s.table("scalar", 1, 1).At})
+		stages = append(stages, mapping(in, some(4), func(a *assembler) []int {
+			operand := func() int {
+				switch s.random.IntN(5) {
+				case 0:
+					return a.constant(s.uniform(1, 1)[0])
+				case 1, 2:
+					return a.Registers() - 1
+				}
+				return s.random.IntN(a.Registers())
+			}
+			for range length {
+				a.apply(ops[s.random.IntN(len(ops))], operand(), operand())
+			}
+			return []int{s.random.IntN(len(in)), operand(), operand(), operand()}
+		}))
+	}
+	s.batch(rows, stages...)
 }
 
 func operandCases() []Case {

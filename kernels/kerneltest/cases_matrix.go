@@ -9,10 +9,16 @@ import (
 
 func matrixCases() []Case {
 	var cases []Case
-	for _, size := range [][3]int{{1, 1, 1}, {1, 1000, 1}, {7, 1, 5}, {3, 17, 1}, {1, 9, 33}, {64, 64, 64}, {65, 65, 64}, {101, 46, 129}} {
+	for _, size := range [][3]int{{1, 1, 1}, {1, 1000, 1}, {7, 1, 5}, {3, 17, 1}, {1, 9, 33}, {64, 64, 64}, {65, 65, 64}, {101, 46, 129}, {5, 401, 261}} {
 		cases = append(cases, Case{
 			Name:  fmt.Sprintf("product/%d×%d×%d", size[0], size[1], size[2]),
 			build: func(s *scene) { s.products(size[0], size[1], size[2]) },
+		})
+	}
+	for _, size := range [][2]int{{5, 3}, {197, 29}, {99, 391}} {
+		cases = append(cases, Case{
+			Name:  fmt.Sprintf("product/Gram matrix of %d×%d", size[0], size[1]),
+			build: func(s *scene) { s.gram(size[0], size[1]) },
 		})
 	}
 	for _, size := range [][2]int{{1, 1}, {300, 7}, {5, 64}, {6, 1000}, {1, 70001}} {
@@ -53,6 +59,17 @@ func (s *scene) products(rows, inner, columns int) {
 		}
 	}
 	s.call(s.Record(ops...), 1)
+}
+
+// gram sets a matrix to A·Aᵀ, adds that to the symmetric result, and adds it to a matrix that is not symmetric.
+func (s *scene) gram(rows, inner int) {
+	for _, transposed := range []bool{false, true} {
+		a := s.matrix("A", rows, inner, transposed)
+		set := s.product(a, a.T(), false)
+		again := set
+		again.Accumulate = true
+		s.call(s.Record(set, again, s.product(a, a.T(), true)), 1)
+	}
 }
 
 // argMax searches distinct numbers, numbers with ties and NaN, and numbers with nothing above -Inf.

@@ -10,28 +10,35 @@ import (
 
 const tileHeight = 6
 
-func (s isa) tiles() {
-	for _, width := range s.widths {
-		for height := 1; height <= tileHeight; height++ {
-			s.tile(height, width)
+// tiles emits the tiles of a product, and returns their field of simd.Kernels.
+func (s isa) tiles() string {
+	type shape struct{ width, heights int } // the width is in vectors
+	shapes := []shape{{4, tileHeight}, {2, tileHeight}, {1, tileHeight}}
+	if !s.wide() {
+		shapes[0] = shape{8, 1} // a lone row needs more sums in flight to hide the latency of each
+	}
+	field := fmt.Sprintf("tilings: []tiling[%s]{\n", s.number())
+	for _, shape := range shapes {
+		field += fmt.Sprintf("{%d, [tileHeight]tileKernel[%s]{\n", shape.width*s.bytes/s.size, s.number())
+		for height := 1; height <= shape.heights; height++ {
+			field += s.tile(height, shape.width) + ",\n"
 		}
+		field += "}},\n"
 	}
-	if s.bytes == 32 {
-		s.tile(1, 8) // a lone row needs more sums in flight to hide the latency of each
-	}
+	return field + "}"
 }
 
 // tile emits c = start + a·b for count tiles, one below the other. A tile's sums stay in registers.
-func (s isa) tile(height, width int) {
-	TEXT(fmt.Sprintf("tile%dx%d%s", height, width, s.name), NOSPLIT,
-		"func(c, start, a, b *float32, cRow, startRow, aRow, aColumn, bRow, depth, count int)")
+func (s isa) tile(height, width int) string {
+	name := s.function(fmt.Sprintf("tile%dx%d", height, width),
+		"func(c, start, a, b *T, cRow, startRow, aRow, aColumn, bRow, depth, count int)")
 	c, start, a := parameter("c"), parameter("start"), parameter("a")
-	aRow, aColumn, bRow := stride("aRow"), stride("aColumn"), stride("bRow")
+	aRow, aColumn, bRow := s.stride("aRow"), s.stride("aColumn"), s.stride("bRow")
 	count := parameter("count")
-	sums := make([][]reg.VecVirtual, height)
+	sums := make([]vectors, height)
 
 	Label("tile")
-	startRow := stride("startRow")
+	startRow := s.stride("startRow")
 	for i := range sums {
 		for j := range width {
 			sums[i] = append(sums[i], s.load(operand.Mem{Base: start, Disp: j * s.bytes}))
@@ -57,13 +64,13 @@ func (s isa) tile(height, width int) {
 		}
 	}
 	for i := range sums {
-		at, left := operand.Mem{Base: rows[i/3]}, s.vector()
+		at := operand.Mem{Base: rows[i/3]}
 		if i%3 > 0 {
 			at = at.Idx(aRow, uint8(i%3))
 		}
-		VBROADCASTSS(at, left)
+		left := s.broadcast(at)
 		for j, sum := range sums[i] {
-			VFMADD231PS(right[j], left, sum)
+			s.addProduct(sum, left, right[j])
 		}
 	}
 	for _, row := range rows {
@@ -71,9 +78,9 @@ func (s isa) tile(height, width int) {
 	}
 	ADDQ(bRow, b)
 	DECQ(depth)
-	JNZ(operand.LabelRef("step"))
+	JNZ(label("step"))
 
-	cRow := stride("cRow")
+	cRow := s.stride("cRow")
 	for i := range sums {
 		for j, sum := range sums[i] {
 			VMOVUPS(sum, operand.Mem{Base: c, Disp: j * s.bytes})
@@ -81,7 +88,8 @@ func (s isa) tile(height, width int) {
 		ADDQ(cRow, c)
 	}
 	DECQ(count)
-	JNZ(operand.LabelRef("tile"))
+	JNZ(label("tile"))
 	VZEROUPPER()
 	RET()
+	return name
 }

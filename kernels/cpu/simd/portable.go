@@ -4,7 +4,6 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -13,18 +12,17 @@ func portable[T kernels.Number]() *Kernels[T] {
 		tilings: []tiling[T]{{portableWidth, [tileHeight]tileKernel[T]{
 			portableTile[T](1), portableTile[T](2), portableTile[T](3), portableTile[T](4), portableTile[T](5), portableTile[T](6),
 		}}},
-		ops: [program.NumOps]elementKernel[T]{
-			program.Add: byRow(func(x, _, a, b, _ []T) {
-				for i := range x {
-					x[i] = a[i] + b[i]
-				}
-			}),
-			program.Mul: byRow(func(x, _, a, b, _ []T) {
-				for i := range x {
-					x[i] = a[i] * b[i]
-				}
-			}),
-		},
+		interpret: interpretPortably[T],
+		add: byRow(func(x, _, a, b, _ []T) {
+			for i := range x {
+				x[i] = a[i] + b[i]
+			}
+		}),
+		mul: byRow(func(x, _, a, b, _ []T) {
+			for i := range x {
+				x[i] = a[i] * b[i]
+			}
+		}),
 		sinCos: byRow(func(sin, cos, z, _, _ []T) {
 			for i := range z {
 				sin[i], cos[i] = sinCos(z[i])

@@ -4,7 +4,7 @@
 // Kernels work on whole vectors, so they may read and write a row up to Pad(columns).
 package simd
 
-//go:generate go -C ../../../tools run ./simdgen -pkg simd -out ../kernels/cpu/simd/kernels_amd64.s -stubs ../kernels/cpu/simd/kernels_amd64.go
+//go:generate go -C ../../../tools run ./simdgen -pkg simd -out ../kernels/cpu/simd/kernels_amd64.s -stubs ../kernels/cpu/simd/kernels_amd64.go -tables ../kernels/cpu/simd/tables_amd64.go
 
 import (
 	"unsafe"
@@ -18,9 +18,6 @@ const maxLanes = 16
 
 // Pad rounds a length up to whole vectors of any instruction set.
 func Pad(n int) int { return (n + maxLanes - 1) / maxLanes * maxLanes }
-
-// Strip returns how many rows a Map takes at a time.
-func Strip[T kernels.Number]() int { return 256 / int(unsafe.Sizeof(T(0))) }
 
 // Alloc returns n zeros that start on a cache line.
 func Alloc[T kernels.Number](n int) []T {
@@ -71,6 +68,9 @@ type View[T kernels.Number] struct {
 	Row, Column int
 }
 
+// From returns the view that starts at element (i, j).
+func (v View[T]) From(i, j int) View[T] { return View[T]{v.Data[i*v.Row+j*v.Column:], v.Row, v.Column} }
+
 // T returns the transpose.
 func (v View[T]) T() View[T] { return View[T]{v.Data, v.Column, v.Row} }
 
@@ -91,9 +91,10 @@ type tiling[T kernels.Number] struct {
 
 // Kernels are the kernels of one instruction set in one precision.
 type Kernels[T kernels.Number] struct {
-	tilings                 []tiling[T] // widest first
-	ops                     [program.NumOps]elementKernel[T]
-	sinCos, mulBoth, mulSub elementKernel[T]
+	tilings   []tiling[T] // widest first
+	interpret interpreter[T]
+
+	add, mul, mulBoth, mulSub, sinCos, exp, log, tanh elementKernel[T]
 }
 
 // Set is an instruction set.
@@ -108,6 +109,17 @@ func Available() []Set {
 	return append(assembly(), Set{"portable", portable[float32](), portable[float64]()})
 }
 
+// TileWidth returns the number of columns that Product takes at a time. Given just so many, it
+// touches no padding.
+func (k *Kernels[T]) TileWidth() int { return k.tilingsFor(tileHeight)[0].width }
+
+func (k *Kernels[T]) tilingsFor(rows int) []tiling[T] {
+	if rows > 1 && k.tilings[0].kernels[1] == nil {
+		return k.tilings[1:]
+	}
+	return k.tilings
+}
+
 // Product sets c to start + a·b, for a of rows × depth and b of depth × columns. start may be c.
 func (k *Kernels[T]) Product(c, start Matrix[T], a View[T], b Matrix[T], rows, columns, depth int) {
 	c.first(rows, columns)
@@ -115,10 +127,7 @@ func (k *Kernels[T]) Product(c, start Matrix[T], a View[T], b Matrix[T], rows, c
 	b.first(depth, columns)
 	_ = a.Data[(rows-1)*a.Row+(depth-1)*a.Column]
 	whole, rest := rows/tileHeight, rows%tileHeight
-	tilings := k.tilings
-	if rows > 1 && tilings[0].kernels[1] == nil {
-		tilings = tilings[1:]
-	}
+	tilings := k.tilingsFor(rows)
 	for j := 0; j < columns; j += tilings[0].width {
 		for len(tilings) > 1 && columns-j <= tilings[0].width-tilings[len(tilings)-1].width {
 			tilings = tilings[1:]
@@ -142,20 +151,20 @@ func elementwise[T kernels.Number](kernel elementKernel[T], x, y, a, b, c Matrix
 	kernel(first(x), first(y), first(a), first(b), first(c), rows, columns, x.Stride)
 }
 
-// SinCos sets sin and cos from z, to within 3e-7 for |z| up to 1e5. Here and below the matrices
-// have one stride, and a result may replace an operand.
+// SinCos sets sin and cos from z, to within 3e-7 for |z| up to 1e5 in float32, and a few ulps up to
+// 1e12 in float64. Here and below the matrices have one stride, and a result may replace an operand.
 func (k *Kernels[T]) SinCos(sin, cos, z Matrix[T], rows, columns int) {
 	elementwise(k.sinCos, sin, cos, z, Matrix[T]{}, Matrix[T]{}, rows, columns)
 }
 
 // Add sets x to a + b.
 func (k *Kernels[T]) Add(x, a, b Matrix[T], rows, columns int) {
-	elementwise(k.ops[program.Add], x, Matrix[T]{}, a, b, Matrix[T]{}, rows, columns)
+	elementwise(k.add, x, Matrix[T]{}, a, b, Matrix[T]{}, rows, columns)
 }
 
 // Mul sets x to a⊙b.
 func (k *Kernels[T]) Mul(x, a, b Matrix[T], rows, columns int) {
-	elementwise(k.ops[program.Mul], x, Matrix[T]{}, a, b, Matrix[T]{}, rows, columns)
+	elementwise(k.mul, x, Matrix[T]{}, a, b, Matrix[T]{}, rows, columns)
 }
 
 // MulBoth sets x to a⊙b and y to a⊙c.
@@ -168,20 +177,28 @@ func (k *Kernels[T]) MulSub(x, a, b, c Matrix[T], rows, columns int) {
 	elementwise(k.mulSub, x, Matrix[T]{}, a, b, c, rows, columns)
 }
 
-// Apply sets the first n numbers of x to op(a, b, c). It may overwrite spare.
-func (k *Kernels[T]) Apply(op program.Op, x, spare, a, b, c []T, n int) {
-	last := Pad(n) - 1
-	_, _, _, _, _ = x[last], spare[last], a[last], b[last], c[last]
-	switch {
-	case k.ops[op] != nil:
-		k.ops[op](&x[0], nil, &a[0], &b[0], &c[0], 1, n, 0)
-	case op == program.Sin:
-		k.sinCos(&x[0], &spare[0], &a[0], nil, nil, 1, n, 0)
-	case op == program.Cos:
-		k.sinCos(&spare[0], &x[0], &a[0], nil, nil, 1, n, 0)
-	default:
-		for i := range x[:n] {
-			x[i] = T(op.Apply(float64(a[i]), float64(b[i]), float64(c[i])))
-		}
+// Call sets x to a function for which there is no Opcode, of a and perhaps b.
+// For Sin it also sets y to the cosine. Exp, Log and Tanh are within a few ulps.
+// The padding lies in the slices' capacity.
+func (k *Kernels[T]) Call(function program.Op, x, y, a, b []T) {
+	n := len(x)
+	_, _, _ = x[:Pad(n)], y[:Pad(n)], a[:Pad(n)]
+	var kernel elementKernel[T]
+	switch function {
+	case program.Sin:
+		kernel = k.sinCos
+	case program.Exp:
+		kernel = k.exp
+	case program.Log:
+		kernel = k.log
+	case program.Tanh:
+		kernel = k.tanh
+	}
+	if kernel != nil {
+		kernel(&x[0], &y[0], &a[0], nil, nil, 1, n, 0)
+		return
+	}
+	for i := range x {
+		x[i] = T(function.Apply(float64(a[i]), float64(b[i]), 0))
 	}
 }
