@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"sync/atomic"
+
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cpu/simd"
 )
@@ -44,7 +46,7 @@ func (m *machine[T]) product(op kernels.Product, each scheduler) func(worker int
 	m.scratchSize = max(m.scratchSize, simd.Stride(bandRows)*(simd.Stride(slabDepth)+simd.Stride(width)))
 	bands, gram := parts(rows, bandRows), op.B == op.A.T() && rows > bandRows
 	return func(worker int) {
-		p.triangle = gram && (!op.Accumulate || p.symmetric())
+		p.triangle = gram && (!op.Accumulate || p.symmetric(worker, each))
 		for p.first = 0; p.first < inner; p.first += slabDepth {
 			p.depth = min(slabDepth, inner-p.first)
 			each(worker, parts(op.C.Columns, packWidth), p.pack)
@@ -121,10 +123,14 @@ func (p *product[T]) mirror(_, band int) {
 	p.belowDiagonal(band, func(lower, upper *T) { *upper = *lower })
 }
 
-func (p *product[T]) symmetric() bool {
-	same := true
-	for band := 0; same && band*bandRows < p.C.Rows; band++ {
-		p.belowDiagonal(band, func(lower, upper *T) { same = same && *upper == *lower })
-	}
-	return same
+func (p *product[T]) symmetric(worker int, each scheduler) bool {
+	var differs atomic.Bool
+	each(worker, parts(p.C.Rows, bandRows), func(_, band int) {
+		p.belowDiagonal(band, func(lower, upper *T) {
+			if *upper != *lower && !differs.Load() {
+				differs.Store(true)
+			}
+		})
+	})
+	return !differs.Load()
 }

@@ -170,26 +170,3 @@ func (s *Sweeper[T]) backward(w *Weights[T], gradient []simd.Matrix[T], alpha []
 }
 
 func column[T kernels.Number](data []T) simd.View[T] { return simd.View[T]{Data: data, Row: 1} }
-
-// assign copies a matrix.
-func assign[T kernels.Number](dst, src simd.View[T], rows, columns int) {
-	if dst.Row == 1 && src.Row == 1 && rows > 1 {
-		dst, src, rows, columns = dst.T(), src.T(), columns, rows
-	}
-	if dst.Column == 1 && src.Column == 1 && columns > 1 {
-		for i := range rows {
-			copy(dst.Data[i*dst.Row:][:columns], src.Data[i*src.Row:])
-		}
-		return
-	}
-	if rows > columns {
-		dst, src, rows, columns = dst.T(), src.T(), columns, rows
-	}
-	for i := range rows {
-		to, from := i*dst.Row, i*src.Row
-		for range columns {
-			dst.Data[to] = src.Data[from]
-			to, from = to+dst.Column, from+src.Column
-		}
-	}
-}

@@ -13,6 +13,7 @@ const (
 	fieldOp, fieldFrom, fieldA, fieldB, fieldTo, instructionBytes = 0, 4, 8, 12, 16, 20
 
 	stripBytes = 256
+	addScaled  = 1 // simd.AddProduct + simd.ScalarB
 )
 
 // opcode changes x, one vector of the accumulator, given the first `operands` of b and a.
@@ -39,11 +40,11 @@ func (s isa) opcodes() []opcode {
 		{2, s.addProduct},
 		binary(VMULPS, VMULPD),
 		binary(VADDPS, VADDPD),
+		binary(VSUBPS, VSUBPD),
 		{2, s.subProduct},
 		{2, func(x, a vector, b operand.Op) { pick(s, VFMSUB231PS, VFMSUB231PD)(b, a, x) }},
 		{2, s.mulAdd},
 		{2, func(x, a vector, b operand.Op) { pick(s, VFMADD132PS, VFMADD132PD)(b, a, x) }},
-		binary(VSUBPS, VSUBPD),
 		reversed(VSUBPS, VSUBPD),
 		{1, func(x, _ vector, b operand.Op) { VMOVUPS(b, x) }},
 		binary(VDIVPS, VDIVPD),
@@ -84,37 +85,30 @@ func (s isa) interpreter() string {
 		ADDQ(file, at)
 		return operand.Mem{Base: at}
 	}
-	ifSlot := func(offset int, target string) {
+	ifNone := func(offset int, target string) {
 		CMPL(operand.Mem{Base: next, Disp: offset}, operand.U8(0))
-		JGE(label(target))
+		JLT(label(target))
 	}
 
 	Label("strip")
 	Load(Param("code"), next)
 	JMP(label("begin"))
 
-	Label("load")
-	from := slot(fieldFrom)
-	for i, x := range accumulator {
-		VMOVUPS(from.Offset(i*s.bytes), x)
-	}
-	JMP(label("dispatch"))
-
 	Label("store")
 	to := slot(fieldTo)
 	for i, x := range accumulator {
 		VMOVUPS(x, to.Offset(i*s.bytes))
 	}
-	JMP(label("advance"))
-
-	Label("finish")
-	ifSlot(fieldTo, "store")
 	Label("advance")
 	ADDQ(operand.U8(instructionBytes), next)
 	CMPQ(next, end)
 	JEQ(label("done"))
 	Label("begin")
-	ifSlot(fieldFrom, "load")
+	ifNone(fieldFrom, "dispatch")
+	from := slot(fieldFrom)
+	for i, x := range accumulator {
+		VMOVUPS(from.Offset(i*s.bytes), x)
+	}
 	Label("dispatch")
 	opcodes := s.opcodes()
 	dispatch(field(fieldOp), 2*len(opcodes))
@@ -134,6 +128,10 @@ func (s isa) interpreter() string {
 			bAt = slot(fieldB)
 		}
 		for i, x := range accumulator {
+			if code == addScaled { // its factors commute, so the vector need not pass through a register
+				op.emit(x, b.(vector), aAt.Offset(i*s.bytes))
+				continue
+			}
 			if op.operands > 1 {
 				a = s.load(aAt.Offset(i * s.bytes))
 			}
@@ -142,7 +140,8 @@ func (s isa) interpreter() string {
 			}
 			op.emit(x, a, b)
 		}
-		JMP(label("finish"))
+		ifNone(fieldTo, "advance")
+		JMP(label("store"))
 	}
 
 	Label("done")
@@ -159,8 +158,8 @@ func handler(code int) string { return fmt.Sprintf("op%d", code) }
 // dispatch jumps to the handler of a code below count. It tries the commonest few, then bisects.
 // Processors remember the outcomes of far more comparisons than of jumps through a table.
 func dispatch(code reg.Register, count int) {
-	const common = 6
-	for _, c := range [common]int{1, 0, 2, 3, 4, 5} {
+	const common = 8
+	for c := range common {
 		CMPQ(code, operand.U8(c))
 		JEQ(label(handler(c)))
 	}

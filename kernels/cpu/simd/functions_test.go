@@ -79,6 +79,9 @@ func withinFourUlps[T kernels.Number](t *testing.T, k *Kernels[T], random *rand.
 	for _, function := range []program.Op{program.Exp, program.Log, program.Tanh} {
 		results, _ := call(k, function, a)
 		for i, got := range results {
+			if function == program.Log && math.Abs(float64(a[i])) < 0x1p-1022 && a[i] != 0 {
+				continue // package math gets this wrong on amd64
+			}
 			if want := function.Apply(float64(a[i]), 0, 0); !near(got, want, 4) {
 				t.Errorf("%v(%v) = %v, want %v", function, a[i], got, want)
 				break

@@ -21,11 +21,11 @@ const (
 	AddProduct Opcode = 2 * iota // x + a·b
 	Mul                          // x·b
 	Add                          // x + b
+	Sub                          // x - b
 	SubProduct                   // x - a·b
 	ProductSub                   // a·b - x
 	MulAdd                       // x·a + b
 	ScaleAdd                     // x·b + a
-	Sub                          // x - b
 	SubFrom                      // b - x
 	Load                         // b
 	Div                          // x/b

@@ -870,20 +870,6 @@ strip:
 	MOVQ code+0(FP), DI
 	JMP  begin
 
-load:
-	MOVLQSX 4(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
-	VMOVUPS 192(R8), Y6
-	VMOVUPS 224(R8), Y7
-	JMP     dispatch
-
 store:
 	MOVLQSX 16(DI), R8
 	IMULQ   DX, R8
@@ -896,11 +882,6 @@ store:
 	VMOVUPS Y5, 160(R8)
 	VMOVUPS Y6, 192(R8)
 	VMOVUPS Y7, 224(R8)
-	JMP     advance
-
-finish:
-	CMPL 16(DI), $0x00
-	JGE  store
 
 advance:
 	ADDQ $0x14, DI
@@ -908,15 +889,26 @@ advance:
 	JEQ  done
 
 begin:
-	CMPL 4(DI), $0x00
-	JGE  load
+	CMPL    4(DI), $0x00
+	JLT     dispatch
+	MOVLQSX 4(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	VMOVUPS 192(R8), Y6
+	VMOVUPS 224(R8), Y7
 
 dispatch:
 	MOVLQSX (DI), R8
-	CMPQ    R8, $0x01
-	JEQ     op1
 	CMPQ    R8, $0x00
 	JEQ     op0
+	CMPQ    R8, $0x01
+	JEQ     op1
 	CMPQ    R8, $0x02
 	JEQ     op2
 	CMPQ    R8, $0x03
@@ -925,122 +917,116 @@ dispatch:
 	JEQ     op4
 	CMPQ    R8, $0x05
 	JEQ     op5
-	CMPQ    R8, $0x19
-	JGE     from25to44
-	CMPQ    R8, $0x0f
-	JGE     from15to25
-	CMPQ    R8, $0x0a
-	JGE     from10to15
-	CMPQ    R8, $0x08
-	JGE     from8to10
+	CMPQ    R8, $0x06
+	JEQ     op6
 	CMPQ    R8, $0x07
-	JGE     op7
-	JMP     op6
+	JEQ     op7
+	CMPQ    R8, $0x1a
+	JGE     from26to44
+	CMPQ    R8, $0x11
+	JGE     from17to26
+	CMPQ    R8, $0x0c
+	JGE     from12to17
+	CMPQ    R8, $0x0a
+	JGE     from10to12
+	CMPQ    R8, $0x09
+	JGE     op9
+	JMP     op8
 
-from8to10:
-	CMPQ R8, $0x09
-	JGE  op9
-	JMP  op8
-
-from10to15:
-	CMPQ R8, $0x0c
-	JGE  from12to15
+from10to12:
 	CMPQ R8, $0x0b
 	JGE  op11
 	JMP  op10
 
-from12to15:
+from12to17:
+	CMPQ R8, $0x0e
+	JGE  from14to17
 	CMPQ R8, $0x0d
-	JGE  from13to15
+	JGE  op13
 	JMP  op12
 
-from13to15:
-	CMPQ R8, $0x0e
-	JGE  op14
-	JMP  op13
+from14to17:
+	CMPQ R8, $0x0f
+	JGE  from15to17
+	JMP  op14
 
-from15to25:
-	CMPQ R8, $0x14
-	JGE  from20to25
-	CMPQ R8, $0x11
-	JGE  from17to20
+from15to17:
 	CMPQ R8, $0x10
 	JGE  op16
 	JMP  op15
 
-from17to20:
+from17to26:
+	CMPQ R8, $0x15
+	JGE  from21to26
+	CMPQ R8, $0x13
+	JGE  from19to21
 	CMPQ R8, $0x12
-	JGE  from18to20
+	JGE  op18
 	JMP  op17
 
-from18to20:
-	CMPQ R8, $0x13
-	JGE  op19
-	JMP  op18
+from19to21:
+	CMPQ R8, $0x14
+	JGE  op20
+	JMP  op19
 
-from20to25:
-	CMPQ R8, $0x16
-	JGE  from22to25
-	CMPQ R8, $0x15
-	JGE  op21
-	JMP  op20
-
-from22to25:
+from21to26:
 	CMPQ R8, $0x17
-	JGE  from23to25
-	JMP  op22
+	JGE  from23to26
+	CMPQ R8, $0x16
+	JGE  op22
+	JMP  op21
 
-from23to25:
+from23to26:
 	CMPQ R8, $0x18
-	JGE  op24
+	JGE  from24to26
 	JMP  op23
 
-from25to44:
-	CMPQ R8, $0x22
-	JGE  from34to44
-	CMPQ R8, $0x1d
-	JGE  from29to34
-	CMPQ R8, $0x1b
-	JGE  from27to29
-	CMPQ R8, $0x1a
-	JGE  op26
-	JMP  op25
+from24to26:
+	CMPQ R8, $0x19
+	JGE  op25
+	JMP  op24
 
-from27to29:
-	CMPQ R8, $0x1c
-	JGE  op28
-	JMP  op27
-
-from29to34:
-	CMPQ R8, $0x1f
-	JGE  from31to34
+from26to44:
+	CMPQ R8, $0x23
+	JGE  from35to44
 	CMPQ R8, $0x1e
-	JGE  op30
-	JMP  op29
+	JGE  from30to35
+	CMPQ R8, $0x1c
+	JGE  from28to30
+	CMPQ R8, $0x1b
+	JGE  op27
+	JMP  op26
 
-from31to34:
+from28to30:
+	CMPQ R8, $0x1d
+	JGE  op29
+	JMP  op28
+
+from30to35:
 	CMPQ R8, $0x20
-	JGE  from32to34
-	JMP  op31
+	JGE  from32to35
+	CMPQ R8, $0x1f
+	JGE  op31
+	JMP  op30
 
-from32to34:
+from32to35:
 	CMPQ R8, $0x21
-	JGE  op33
+	JGE  from33to35
 	JMP  op32
 
-from34to44:
+from33to35:
+	CMPQ R8, $0x22
+	JGE  op34
+	JMP  op33
+
+from35to44:
 	CMPQ R8, $0x27
 	JGE  from39to44
-	CMPQ R8, $0x24
-	JGE  from36to39
-	CMPQ R8, $0x23
-	JGE  op35
-	JMP  op34
-
-from36to39:
 	CMPQ R8, $0x25
 	JGE  from37to39
-	JMP  op36
+	CMPQ R8, $0x24
+	JGE  op36
+	JMP  op35
 
 from37to39:
 	CMPQ R8, $0x26
@@ -1087,7 +1073,9 @@ op0:
 	VFMADD231PS 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMADD231PS 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 op1:
 	MOVLQSX      8(DI), R8
@@ -1095,23 +1083,17 @@ op1:
 	ADDQ         AX, R8
 	MOVLQSX      12(DI), R9
 	VBROADCASTSS (CX)(R9*4), Y8
-	VMOVUPS      (R8), Y9
-	VFMADD231PS  Y8, Y9, Y0
-	VMOVUPS      32(R8), Y9
-	VFMADD231PS  Y8, Y9, Y1
-	VMOVUPS      64(R8), Y9
-	VFMADD231PS  Y8, Y9, Y2
-	VMOVUPS      96(R8), Y9
-	VFMADD231PS  Y8, Y9, Y3
-	VMOVUPS      128(R8), Y9
-	VFMADD231PS  Y8, Y9, Y4
-	VMOVUPS      160(R8), Y9
-	VFMADD231PS  Y8, Y9, Y5
-	VMOVUPS      192(R8), Y9
-	VFMADD231PS  Y8, Y9, Y6
-	VMOVUPS      224(R8), Y9
-	VFMADD231PS  Y8, Y9, Y7
-	JMP          finish
+	VFMADD231PS  (R8), Y8, Y0
+	VFMADD231PS  32(R8), Y8, Y1
+	VFMADD231PS  64(R8), Y8, Y2
+	VFMADD231PS  96(R8), Y8, Y3
+	VFMADD231PS  128(R8), Y8, Y4
+	VFMADD231PS  160(R8), Y8, Y5
+	VFMADD231PS  192(R8), Y8, Y6
+	VFMADD231PS  224(R8), Y8, Y7
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op2:
 	MOVLQSX 12(DI), R8
@@ -1125,7 +1107,9 @@ op2:
 	VMULPS  160(R8), Y5, Y5
 	VMULPS  192(R8), Y6, Y6
 	VMULPS  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op3:
 	MOVLQSX      12(DI), R8
@@ -1138,7 +1122,9 @@ op3:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op4:
 	MOVLQSX 12(DI), R8
@@ -1152,7 +1138,9 @@ op4:
 	VADDPS  160(R8), Y5, Y5
 	VADDPS  192(R8), Y6, Y6
 	VADDPS  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op5:
 	MOVLQSX      12(DI), R8
@@ -1165,9 +1153,42 @@ op5:
 	VADDPS       Y8, Y5, Y5
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op6:
+	MOVLQSX 12(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VSUBPS  (R8), Y0, Y0
+	VSUBPS  32(R8), Y1, Y1
+	VSUBPS  64(R8), Y2, Y2
+	VSUBPS  96(R8), Y3, Y3
+	VSUBPS  128(R8), Y4, Y4
+	VSUBPS  160(R8), Y5, Y5
+	VSUBPS  192(R8), Y6, Y6
+	VSUBPS  224(R8), Y7, Y7
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
+
+op7:
+	MOVLQSX      12(DI), R8
+	VBROADCASTSS (CX)(R8*4), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
+
+op8:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -1190,9 +1211,11 @@ op6:
 	VFNMADD231PS 192(R9), Y8, Y6
 	VMOVUPS      224(R8), Y8
 	VFNMADD231PS 224(R9), Y8, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op7:
+op9:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -1214,9 +1237,11 @@ op7:
 	VFNMADD231PS Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFNMADD231PS Y8, Y9, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op8:
+op10:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -1239,9 +1264,11 @@ op8:
 	VFMSUB231PS 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMSUB231PS 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op9:
+op11:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -1263,9 +1290,11 @@ op9:
 	VFMSUB231PS  Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFMSUB231PS  Y8, Y9, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op10:
+op12:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -1288,9 +1317,11 @@ op10:
 	VFMADD213PS 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMADD213PS 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op11:
+op13:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -1312,9 +1343,11 @@ op11:
 	VFMADD213PS  Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFMADD213PS  Y8, Y9, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op12:
+op14:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -1337,9 +1370,11 @@ op12:
 	VFMADD132PS 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMADD132PS 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op13:
+op15:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -1361,34 +1396,9 @@ op13:
 	VFMADD132PS  Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFMADD132PS  Y8, Y9, Y7
-	JMP          finish
-
-op14:
-	MOVLQSX 12(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VSUBPS  (R8), Y0, Y0
-	VSUBPS  32(R8), Y1, Y1
-	VSUBPS  64(R8), Y2, Y2
-	VSUBPS  96(R8), Y3, Y3
-	VSUBPS  128(R8), Y4, Y4
-	VSUBPS  160(R8), Y5, Y5
-	VSUBPS  192(R8), Y6, Y6
-	VSUBPS  224(R8), Y7, Y7
-	JMP     finish
-
-op15:
-	MOVLQSX      12(DI), R8
-	VBROADCASTSS (CX)(R8*4), Y8
-	VSUBPS       Y8, Y0, Y0
-	VSUBPS       Y8, Y1, Y1
-	VSUBPS       Y8, Y2, Y2
-	VSUBPS       Y8, Y3, Y3
-	VSUBPS       Y8, Y4, Y4
-	VSUBPS       Y8, Y5, Y5
-	VSUBPS       Y8, Y6, Y6
-	VSUBPS       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op16:
 	MOVLQSX 12(DI), R8
@@ -1410,7 +1420,9 @@ op16:
 	VSUBPS  Y6, Y8, Y6
 	VMOVUPS 224(R8), Y8
 	VSUBPS  Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op17:
 	MOVLQSX      12(DI), R8
@@ -1431,7 +1443,9 @@ op17:
 	VSUBPS       Y6, Y9, Y6
 	VMOVUPS      Y8, Y8
 	VSUBPS       Y7, Y8, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op18:
 	MOVLQSX 12(DI), R8
@@ -1445,7 +1459,9 @@ op18:
 	VMOVUPS 160(R8), Y5
 	VMOVUPS 192(R8), Y6
 	VMOVUPS 224(R8), Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op19:
 	MOVLQSX      12(DI), R8
@@ -1458,7 +1474,9 @@ op19:
 	VMOVUPS      Y7, Y5
 	VMOVUPS      Y7, Y6
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op20:
 	MOVLQSX 12(DI), R8
@@ -1472,7 +1490,9 @@ op20:
 	VDIVPS  160(R8), Y5, Y5
 	VDIVPS  192(R8), Y6, Y6
 	VDIVPS  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op21:
 	MOVLQSX      12(DI), R8
@@ -1485,7 +1505,9 @@ op21:
 	VDIVPS       Y8, Y5, Y5
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op22:
 	MOVLQSX 12(DI), R8
@@ -1507,7 +1529,9 @@ op22:
 	VDIVPS  Y6, Y8, Y6
 	VMOVUPS 224(R8), Y8
 	VDIVPS  Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op23:
 	MOVLQSX      12(DI), R8
@@ -1528,7 +1552,9 @@ op23:
 	VDIVPS       Y6, Y9, Y6
 	VMOVUPS      Y8, Y8
 	VDIVPS       Y7, Y8, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op24:
 	MOVLQSX 12(DI), R8
@@ -1542,7 +1568,9 @@ op24:
 	VMINPS  160(R8), Y5, Y5
 	VMINPS  192(R8), Y6, Y6
 	VMINPS  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op25:
 	MOVLQSX      12(DI), R8
@@ -1555,7 +1583,9 @@ op25:
 	VMINPS       Y8, Y5, Y5
 	VMINPS       Y8, Y6, Y6
 	VMINPS       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op26:
 	MOVLQSX 12(DI), R8
@@ -1569,7 +1599,9 @@ op26:
 	VMAXPS  160(R8), Y5, Y5
 	VMAXPS  192(R8), Y6, Y6
 	VMAXPS  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op27:
 	MOVLQSX      12(DI), R8
@@ -1582,7 +1614,9 @@ op27:
 	VMAXPS       Y8, Y5, Y5
 	VMAXPS       Y8, Y6, Y6
 	VMAXPS       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op28:
 	MOVLQSX   12(DI), R8
@@ -1620,7 +1654,9 @@ op28:
 	VMOVUPS   x0000000000000000<>+0(SB), Y8
 	VBLENDVPS Y7, x3f8000003f800000<>+0(SB), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op29:
 	MOVLQSX      12(DI), R8
@@ -1657,7 +1693,9 @@ op29:
 	VMOVUPS      x0000000000000000<>+0(SB), Y8
 	VBLENDVPS    Y7, x3f8000003f800000<>+0(SB), Y8, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op30:
 	MOVLQSX   12(DI), R8
@@ -1695,7 +1733,9 @@ op30:
 	VMOVUPS   x0000000000000000<>+0(SB), Y8
 	VBLENDVPS Y7, x3f8000003f800000<>+0(SB), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op31:
 	MOVLQSX      12(DI), R8
@@ -1732,7 +1772,9 @@ op31:
 	VMOVUPS      x0000000000000000<>+0(SB), Y8
 	VBLENDVPS    Y7, x3f8000003f800000<>+0(SB), Y8, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op32:
 	MOVLQSX   12(DI), R8
@@ -1770,7 +1812,9 @@ op32:
 	VMOVUPS   x0000000000000000<>+0(SB), Y8
 	VBLENDVPS Y7, x3f8000003f800000<>+0(SB), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op33:
 	MOVLQSX      12(DI), R8
@@ -1807,7 +1851,9 @@ op33:
 	VMOVUPS      x0000000000000000<>+0(SB), Y8
 	VBLENDVPS    Y7, x3f8000003f800000<>+0(SB), Y8, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op34:
 	MOVLQSX   8(DI), R8
@@ -1848,7 +1894,9 @@ op34:
 	VCMPPS    $0x00, x0000000000000000<>+0(SB), Y7, Y7
 	VBLENDVPS Y7, 224(R9), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op35:
 	MOVLQSX      8(DI), R8
@@ -1888,7 +1936,9 @@ op35:
 	VCMPPS       $0x00, x0000000000000000<>+0(SB), Y7, Y7
 	VBLENDVPS    Y7, Y8, Y9, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op36:
 	VXORPS x8000000080000000<>+0(SB), Y0, Y0
@@ -1899,7 +1949,9 @@ op36:
 	VXORPS x8000000080000000<>+0(SB), Y5, Y5
 	VXORPS x8000000080000000<>+0(SB), Y6, Y6
 	VXORPS x8000000080000000<>+0(SB), Y7, Y7
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op37:
 	VXORPS x8000000080000000<>+0(SB), Y0, Y0
@@ -1910,7 +1962,9 @@ op37:
 	VXORPS x8000000080000000<>+0(SB), Y5, Y5
 	VXORPS x8000000080000000<>+0(SB), Y6, Y6
 	VXORPS x8000000080000000<>+0(SB), Y7, Y7
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op38:
 	VMOVUPS x8000000080000000<>+0(SB), Y8
@@ -1929,7 +1983,9 @@ op38:
 	VANDNPS Y6, Y8, Y6
 	VMOVUPS x8000000080000000<>+0(SB), Y8
 	VANDNPS Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op39:
 	VMOVUPS x8000000080000000<>+0(SB), Y8
@@ -1948,7 +2004,9 @@ op39:
 	VANDNPS Y6, Y8, Y6
 	VMOVUPS x8000000080000000<>+0(SB), Y8
 	VANDNPS Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op40:
 	VSQRTPS Y0, Y0
@@ -1959,7 +2017,9 @@ op40:
 	VSQRTPS Y5, Y5
 	VSQRTPS Y6, Y6
 	VSQRTPS Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op41:
 	VSQRTPS Y0, Y0
@@ -1970,7 +2030,9 @@ op41:
 	VSQRTPS Y5, Y5
 	VSQRTPS Y6, Y6
 	VSQRTPS Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op42:
 	VROUNDPS $0x09, Y0, Y0
@@ -1981,7 +2043,9 @@ op42:
 	VROUNDPS $0x09, Y5, Y5
 	VROUNDPS $0x09, Y6, Y6
 	VROUNDPS $0x09, Y7, Y7
-	JMP      finish
+	CMPL     16(DI), $0x00
+	JLT      advance
+	JMP      store
 
 op43:
 	VROUNDPS $0x09, Y0, Y0
@@ -1992,7 +2056,9 @@ op43:
 	VROUNDPS $0x09, Y5, Y5
 	VROUNDPS $0x09, Y6, Y6
 	VROUNDPS $0x09, Y7, Y7
-	JMP      finish
+	CMPL     16(DI), $0x00
+	JLT      advance
+	JMP      store
 
 done:
 	ADDQ $0x00000100, AX
@@ -3695,20 +3761,6 @@ strip:
 	MOVQ code+0(FP), DI
 	JMP  begin
 
-load:
-	MOVLQSX 4(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VMOVUPS (R8), Y0
-	VMOVUPS 32(R8), Y1
-	VMOVUPS 64(R8), Y2
-	VMOVUPS 96(R8), Y3
-	VMOVUPS 128(R8), Y4
-	VMOVUPS 160(R8), Y5
-	VMOVUPS 192(R8), Y6
-	VMOVUPS 224(R8), Y7
-	JMP     dispatch
-
 store:
 	MOVLQSX 16(DI), R8
 	IMULQ   DX, R8
@@ -3721,11 +3773,6 @@ store:
 	VMOVUPS Y5, 160(R8)
 	VMOVUPS Y6, 192(R8)
 	VMOVUPS Y7, 224(R8)
-	JMP     advance
-
-finish:
-	CMPL 16(DI), $0x00
-	JGE  store
 
 advance:
 	ADDQ $0x14, DI
@@ -3733,15 +3780,26 @@ advance:
 	JEQ  done
 
 begin:
-	CMPL 4(DI), $0x00
-	JGE  load
+	CMPL    4(DI), $0x00
+	JLT     dispatch
+	MOVLQSX 4(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 64(R8), Y2
+	VMOVUPS 96(R8), Y3
+	VMOVUPS 128(R8), Y4
+	VMOVUPS 160(R8), Y5
+	VMOVUPS 192(R8), Y6
+	VMOVUPS 224(R8), Y7
 
 dispatch:
 	MOVLQSX (DI), R8
-	CMPQ    R8, $0x01
-	JEQ     op1
 	CMPQ    R8, $0x00
 	JEQ     op0
+	CMPQ    R8, $0x01
+	JEQ     op1
 	CMPQ    R8, $0x02
 	JEQ     op2
 	CMPQ    R8, $0x03
@@ -3750,122 +3808,116 @@ dispatch:
 	JEQ     op4
 	CMPQ    R8, $0x05
 	JEQ     op5
-	CMPQ    R8, $0x19
-	JGE     from25to44
-	CMPQ    R8, $0x0f
-	JGE     from15to25
-	CMPQ    R8, $0x0a
-	JGE     from10to15
-	CMPQ    R8, $0x08
-	JGE     from8to10
+	CMPQ    R8, $0x06
+	JEQ     op6
 	CMPQ    R8, $0x07
-	JGE     op7
-	JMP     op6
+	JEQ     op7
+	CMPQ    R8, $0x1a
+	JGE     from26to44
+	CMPQ    R8, $0x11
+	JGE     from17to26
+	CMPQ    R8, $0x0c
+	JGE     from12to17
+	CMPQ    R8, $0x0a
+	JGE     from10to12
+	CMPQ    R8, $0x09
+	JGE     op9
+	JMP     op8
 
-from8to10:
-	CMPQ R8, $0x09
-	JGE  op9
-	JMP  op8
-
-from10to15:
-	CMPQ R8, $0x0c
-	JGE  from12to15
+from10to12:
 	CMPQ R8, $0x0b
 	JGE  op11
 	JMP  op10
 
-from12to15:
+from12to17:
+	CMPQ R8, $0x0e
+	JGE  from14to17
 	CMPQ R8, $0x0d
-	JGE  from13to15
+	JGE  op13
 	JMP  op12
 
-from13to15:
-	CMPQ R8, $0x0e
-	JGE  op14
-	JMP  op13
+from14to17:
+	CMPQ R8, $0x0f
+	JGE  from15to17
+	JMP  op14
 
-from15to25:
-	CMPQ R8, $0x14
-	JGE  from20to25
-	CMPQ R8, $0x11
-	JGE  from17to20
+from15to17:
 	CMPQ R8, $0x10
 	JGE  op16
 	JMP  op15
 
-from17to20:
+from17to26:
+	CMPQ R8, $0x15
+	JGE  from21to26
+	CMPQ R8, $0x13
+	JGE  from19to21
 	CMPQ R8, $0x12
-	JGE  from18to20
+	JGE  op18
 	JMP  op17
 
-from18to20:
-	CMPQ R8, $0x13
-	JGE  op19
-	JMP  op18
+from19to21:
+	CMPQ R8, $0x14
+	JGE  op20
+	JMP  op19
 
-from20to25:
-	CMPQ R8, $0x16
-	JGE  from22to25
-	CMPQ R8, $0x15
-	JGE  op21
-	JMP  op20
-
-from22to25:
+from21to26:
 	CMPQ R8, $0x17
-	JGE  from23to25
-	JMP  op22
+	JGE  from23to26
+	CMPQ R8, $0x16
+	JGE  op22
+	JMP  op21
 
-from23to25:
+from23to26:
 	CMPQ R8, $0x18
-	JGE  op24
+	JGE  from24to26
 	JMP  op23
 
-from25to44:
-	CMPQ R8, $0x22
-	JGE  from34to44
-	CMPQ R8, $0x1d
-	JGE  from29to34
-	CMPQ R8, $0x1b
-	JGE  from27to29
-	CMPQ R8, $0x1a
-	JGE  op26
-	JMP  op25
+from24to26:
+	CMPQ R8, $0x19
+	JGE  op25
+	JMP  op24
 
-from27to29:
-	CMPQ R8, $0x1c
-	JGE  op28
-	JMP  op27
-
-from29to34:
-	CMPQ R8, $0x1f
-	JGE  from31to34
+from26to44:
+	CMPQ R8, $0x23
+	JGE  from35to44
 	CMPQ R8, $0x1e
-	JGE  op30
-	JMP  op29
+	JGE  from30to35
+	CMPQ R8, $0x1c
+	JGE  from28to30
+	CMPQ R8, $0x1b
+	JGE  op27
+	JMP  op26
 
-from31to34:
+from28to30:
+	CMPQ R8, $0x1d
+	JGE  op29
+	JMP  op28
+
+from30to35:
 	CMPQ R8, $0x20
-	JGE  from32to34
-	JMP  op31
+	JGE  from32to35
+	CMPQ R8, $0x1f
+	JGE  op31
+	JMP  op30
 
-from32to34:
+from32to35:
 	CMPQ R8, $0x21
-	JGE  op33
+	JGE  from33to35
 	JMP  op32
 
-from34to44:
+from33to35:
+	CMPQ R8, $0x22
+	JGE  op34
+	JMP  op33
+
+from35to44:
 	CMPQ R8, $0x27
 	JGE  from39to44
-	CMPQ R8, $0x24
-	JGE  from36to39
-	CMPQ R8, $0x23
-	JGE  op35
-	JMP  op34
-
-from36to39:
 	CMPQ R8, $0x25
 	JGE  from37to39
-	JMP  op36
+	CMPQ R8, $0x24
+	JGE  op36
+	JMP  op35
 
 from37to39:
 	CMPQ R8, $0x26
@@ -3912,7 +3964,9 @@ op0:
 	VFMADD231PD 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMADD231PD 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 op1:
 	MOVLQSX      8(DI), R8
@@ -3920,23 +3974,17 @@ op1:
 	ADDQ         AX, R8
 	MOVLQSX      12(DI), R9
 	VBROADCASTSD (CX)(R9*8), Y8
-	VMOVUPS      (R8), Y9
-	VFMADD231PD  Y8, Y9, Y0
-	VMOVUPS      32(R8), Y9
-	VFMADD231PD  Y8, Y9, Y1
-	VMOVUPS      64(R8), Y9
-	VFMADD231PD  Y8, Y9, Y2
-	VMOVUPS      96(R8), Y9
-	VFMADD231PD  Y8, Y9, Y3
-	VMOVUPS      128(R8), Y9
-	VFMADD231PD  Y8, Y9, Y4
-	VMOVUPS      160(R8), Y9
-	VFMADD231PD  Y8, Y9, Y5
-	VMOVUPS      192(R8), Y9
-	VFMADD231PD  Y8, Y9, Y6
-	VMOVUPS      224(R8), Y9
-	VFMADD231PD  Y8, Y9, Y7
-	JMP          finish
+	VFMADD231PD  (R8), Y8, Y0
+	VFMADD231PD  32(R8), Y8, Y1
+	VFMADD231PD  64(R8), Y8, Y2
+	VFMADD231PD  96(R8), Y8, Y3
+	VFMADD231PD  128(R8), Y8, Y4
+	VFMADD231PD  160(R8), Y8, Y5
+	VFMADD231PD  192(R8), Y8, Y6
+	VFMADD231PD  224(R8), Y8, Y7
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op2:
 	MOVLQSX 12(DI), R8
@@ -3950,7 +3998,9 @@ op2:
 	VMULPD  160(R8), Y5, Y5
 	VMULPD  192(R8), Y6, Y6
 	VMULPD  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op3:
 	MOVLQSX      12(DI), R8
@@ -3963,7 +4013,9 @@ op3:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op4:
 	MOVLQSX 12(DI), R8
@@ -3977,7 +4029,9 @@ op4:
 	VADDPD  160(R8), Y5, Y5
 	VADDPD  192(R8), Y6, Y6
 	VADDPD  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op5:
 	MOVLQSX      12(DI), R8
@@ -3990,9 +4044,42 @@ op5:
 	VADDPD       Y8, Y5, Y5
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op6:
+	MOVLQSX 12(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VSUBPD  (R8), Y0, Y0
+	VSUBPD  32(R8), Y1, Y1
+	VSUBPD  64(R8), Y2, Y2
+	VSUBPD  96(R8), Y3, Y3
+	VSUBPD  128(R8), Y4, Y4
+	VSUBPD  160(R8), Y5, Y5
+	VSUBPD  192(R8), Y6, Y6
+	VSUBPD  224(R8), Y7, Y7
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
+
+op7:
+	MOVLQSX      12(DI), R8
+	VBROADCASTSD (CX)(R8*8), Y8
+	VSUBPD       Y8, Y0, Y0
+	VSUBPD       Y8, Y1, Y1
+	VSUBPD       Y8, Y2, Y2
+	VSUBPD       Y8, Y3, Y3
+	VSUBPD       Y8, Y4, Y4
+	VSUBPD       Y8, Y5, Y5
+	VSUBPD       Y8, Y6, Y6
+	VSUBPD       Y8, Y7, Y7
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
+
+op8:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -4015,9 +4102,11 @@ op6:
 	VFNMADD231PD 192(R9), Y8, Y6
 	VMOVUPS      224(R8), Y8
 	VFNMADD231PD 224(R9), Y8, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op7:
+op9:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -4039,9 +4128,11 @@ op7:
 	VFNMADD231PD Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFNMADD231PD Y8, Y9, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op8:
+op10:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -4064,9 +4155,11 @@ op8:
 	VFMSUB231PD 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMSUB231PD 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op9:
+op11:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -4088,9 +4181,11 @@ op9:
 	VFMSUB231PD  Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFMSUB231PD  Y8, Y9, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op10:
+op12:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -4113,9 +4208,11 @@ op10:
 	VFMADD213PD 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMADD213PD 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op11:
+op13:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -4137,9 +4234,11 @@ op11:
 	VFMADD213PD  Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFMADD213PD  Y8, Y9, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op12:
+op14:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -4162,9 +4261,11 @@ op12:
 	VFMADD132PD 192(R9), Y8, Y6
 	VMOVUPS     224(R8), Y8
 	VFMADD132PD 224(R9), Y8, Y7
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op13:
+op15:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -4186,34 +4287,9 @@ op13:
 	VFMADD132PD  Y8, Y9, Y6
 	VMOVUPS      224(R8), Y9
 	VFMADD132PD  Y8, Y9, Y7
-	JMP          finish
-
-op14:
-	MOVLQSX 12(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VSUBPD  (R8), Y0, Y0
-	VSUBPD  32(R8), Y1, Y1
-	VSUBPD  64(R8), Y2, Y2
-	VSUBPD  96(R8), Y3, Y3
-	VSUBPD  128(R8), Y4, Y4
-	VSUBPD  160(R8), Y5, Y5
-	VSUBPD  192(R8), Y6, Y6
-	VSUBPD  224(R8), Y7, Y7
-	JMP     finish
-
-op15:
-	MOVLQSX      12(DI), R8
-	VBROADCASTSD (CX)(R8*8), Y8
-	VSUBPD       Y8, Y0, Y0
-	VSUBPD       Y8, Y1, Y1
-	VSUBPD       Y8, Y2, Y2
-	VSUBPD       Y8, Y3, Y3
-	VSUBPD       Y8, Y4, Y4
-	VSUBPD       Y8, Y5, Y5
-	VSUBPD       Y8, Y6, Y6
-	VSUBPD       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op16:
 	MOVLQSX 12(DI), R8
@@ -4235,7 +4311,9 @@ op16:
 	VSUBPD  Y6, Y8, Y6
 	VMOVUPS 224(R8), Y8
 	VSUBPD  Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op17:
 	MOVLQSX      12(DI), R8
@@ -4256,7 +4334,9 @@ op17:
 	VSUBPD       Y6, Y9, Y6
 	VMOVUPS      Y8, Y8
 	VSUBPD       Y7, Y8, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op18:
 	MOVLQSX 12(DI), R8
@@ -4270,7 +4350,9 @@ op18:
 	VMOVUPS 160(R8), Y5
 	VMOVUPS 192(R8), Y6
 	VMOVUPS 224(R8), Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op19:
 	MOVLQSX      12(DI), R8
@@ -4283,7 +4365,9 @@ op19:
 	VMOVUPS      Y7, Y5
 	VMOVUPS      Y7, Y6
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op20:
 	MOVLQSX 12(DI), R8
@@ -4297,7 +4381,9 @@ op20:
 	VDIVPD  160(R8), Y5, Y5
 	VDIVPD  192(R8), Y6, Y6
 	VDIVPD  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op21:
 	MOVLQSX      12(DI), R8
@@ -4310,7 +4396,9 @@ op21:
 	VDIVPD       Y8, Y5, Y5
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op22:
 	MOVLQSX 12(DI), R8
@@ -4332,7 +4420,9 @@ op22:
 	VDIVPD  Y6, Y8, Y6
 	VMOVUPS 224(R8), Y8
 	VDIVPD  Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op23:
 	MOVLQSX      12(DI), R8
@@ -4353,7 +4443,9 @@ op23:
 	VDIVPD       Y6, Y9, Y6
 	VMOVUPS      Y8, Y8
 	VDIVPD       Y7, Y8, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op24:
 	MOVLQSX 12(DI), R8
@@ -4367,7 +4459,9 @@ op24:
 	VMINPD  160(R8), Y5, Y5
 	VMINPD  192(R8), Y6, Y6
 	VMINPD  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op25:
 	MOVLQSX      12(DI), R8
@@ -4380,7 +4474,9 @@ op25:
 	VMINPD       Y8, Y5, Y5
 	VMINPD       Y8, Y6, Y6
 	VMINPD       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op26:
 	MOVLQSX 12(DI), R8
@@ -4394,7 +4490,9 @@ op26:
 	VMAXPD  160(R8), Y5, Y5
 	VMAXPD  192(R8), Y6, Y6
 	VMAXPD  224(R8), Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op27:
 	MOVLQSX      12(DI), R8
@@ -4407,7 +4505,9 @@ op27:
 	VMAXPD       Y8, Y5, Y5
 	VMAXPD       Y8, Y6, Y6
 	VMAXPD       Y8, Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op28:
 	MOVLQSX   12(DI), R8
@@ -4445,7 +4545,9 @@ op28:
 	VMOVUPS   x0000000000000000<>+0(SB), Y8
 	VBLENDVPD Y7, x3ff0000000000000<>+0(SB), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op29:
 	MOVLQSX      12(DI), R8
@@ -4482,7 +4584,9 @@ op29:
 	VMOVUPS      x0000000000000000<>+0(SB), Y8
 	VBLENDVPD    Y7, x3ff0000000000000<>+0(SB), Y8, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op30:
 	MOVLQSX   12(DI), R8
@@ -4520,7 +4624,9 @@ op30:
 	VMOVUPS   x0000000000000000<>+0(SB), Y8
 	VBLENDVPD Y7, x3ff0000000000000<>+0(SB), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op31:
 	MOVLQSX      12(DI), R8
@@ -4557,7 +4663,9 @@ op31:
 	VMOVUPS      x0000000000000000<>+0(SB), Y8
 	VBLENDVPD    Y7, x3ff0000000000000<>+0(SB), Y8, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op32:
 	MOVLQSX   12(DI), R8
@@ -4595,7 +4703,9 @@ op32:
 	VMOVUPS   x0000000000000000<>+0(SB), Y8
 	VBLENDVPD Y7, x3ff0000000000000<>+0(SB), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op33:
 	MOVLQSX      12(DI), R8
@@ -4632,7 +4742,9 @@ op33:
 	VMOVUPS      x0000000000000000<>+0(SB), Y8
 	VBLENDVPD    Y7, x3ff0000000000000<>+0(SB), Y8, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op34:
 	MOVLQSX   8(DI), R8
@@ -4673,7 +4785,9 @@ op34:
 	VCMPPD    $0x00, x0000000000000000<>+0(SB), Y7, Y7
 	VBLENDVPD Y7, 224(R9), Y8, Y7
 	VMOVUPS   Y7, Y7
-	JMP       finish
+	CMPL      16(DI), $0x00
+	JLT       advance
+	JMP       store
 
 op35:
 	MOVLQSX      8(DI), R8
@@ -4713,7 +4827,9 @@ op35:
 	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y7, Y7
 	VBLENDVPD    Y7, Y8, Y9, Y7
 	VMOVUPS      Y7, Y7
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op36:
 	VXORPS x8000000000000000<>+0(SB), Y0, Y0
@@ -4724,7 +4840,9 @@ op36:
 	VXORPS x8000000000000000<>+0(SB), Y5, Y5
 	VXORPS x8000000000000000<>+0(SB), Y6, Y6
 	VXORPS x8000000000000000<>+0(SB), Y7, Y7
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op37:
 	VXORPS x8000000000000000<>+0(SB), Y0, Y0
@@ -4735,7 +4853,9 @@ op37:
 	VXORPS x8000000000000000<>+0(SB), Y5, Y5
 	VXORPS x8000000000000000<>+0(SB), Y6, Y6
 	VXORPS x8000000000000000<>+0(SB), Y7, Y7
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op38:
 	VMOVUPS x8000000000000000<>+0(SB), Y8
@@ -4754,7 +4874,9 @@ op38:
 	VANDNPS Y6, Y8, Y6
 	VMOVUPS x8000000000000000<>+0(SB), Y8
 	VANDNPS Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op39:
 	VMOVUPS x8000000000000000<>+0(SB), Y8
@@ -4773,7 +4895,9 @@ op39:
 	VANDNPS Y6, Y8, Y6
 	VMOVUPS x8000000000000000<>+0(SB), Y8
 	VANDNPS Y7, Y8, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op40:
 	VSQRTPD Y0, Y0
@@ -4784,7 +4908,9 @@ op40:
 	VSQRTPD Y5, Y5
 	VSQRTPD Y6, Y6
 	VSQRTPD Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op41:
 	VSQRTPD Y0, Y0
@@ -4795,7 +4921,9 @@ op41:
 	VSQRTPD Y5, Y5
 	VSQRTPD Y6, Y6
 	VSQRTPD Y7, Y7
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op42:
 	VROUNDPD $0x09, Y0, Y0
@@ -4806,7 +4934,9 @@ op42:
 	VROUNDPD $0x09, Y5, Y5
 	VROUNDPD $0x09, Y6, Y6
 	VROUNDPD $0x09, Y7, Y7
-	JMP      finish
+	CMPL     16(DI), $0x00
+	JLT      advance
+	JMP      store
 
 op43:
 	VROUNDPD $0x09, Y0, Y0
@@ -4817,7 +4947,9 @@ op43:
 	VROUNDPD $0x09, Y5, Y5
 	VROUNDPD $0x09, Y6, Y6
 	VROUNDPD $0x09, Y7, Y7
-	JMP      finish
+	CMPL     16(DI), $0x00
+	JLT      advance
+	JMP      store
 
 done:
 	ADDQ $0x00000100, AX
@@ -7204,16 +7336,6 @@ strip:
 	MOVQ code+0(FP), DI
 	JMP  begin
 
-load:
-	MOVLQSX 4(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
-	VMOVUPS 192(R8), Z3
-	JMP     dispatch
-
 store:
 	MOVLQSX 16(DI), R8
 	IMULQ   DX, R8
@@ -7222,11 +7344,6 @@ store:
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
 	VMOVUPS Z3, 192(R8)
-	JMP     advance
-
-finish:
-	CMPL 16(DI), $0x00
-	JGE  store
 
 advance:
 	ADDQ $0x14, DI
@@ -7234,15 +7351,22 @@ advance:
 	JEQ  done
 
 begin:
-	CMPL 4(DI), $0x00
-	JGE  load
+	CMPL    4(DI), $0x00
+	JLT     dispatch
+	MOVLQSX 4(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
 
 dispatch:
 	MOVLQSX (DI), R8
-	CMPQ    R8, $0x01
-	JEQ     op1
 	CMPQ    R8, $0x00
 	JEQ     op0
+	CMPQ    R8, $0x01
+	JEQ     op1
 	CMPQ    R8, $0x02
 	JEQ     op2
 	CMPQ    R8, $0x03
@@ -7251,122 +7375,116 @@ dispatch:
 	JEQ     op4
 	CMPQ    R8, $0x05
 	JEQ     op5
-	CMPQ    R8, $0x19
-	JGE     from25to44
-	CMPQ    R8, $0x0f
-	JGE     from15to25
-	CMPQ    R8, $0x0a
-	JGE     from10to15
-	CMPQ    R8, $0x08
-	JGE     from8to10
+	CMPQ    R8, $0x06
+	JEQ     op6
 	CMPQ    R8, $0x07
-	JGE     op7
-	JMP     op6
+	JEQ     op7
+	CMPQ    R8, $0x1a
+	JGE     from26to44
+	CMPQ    R8, $0x11
+	JGE     from17to26
+	CMPQ    R8, $0x0c
+	JGE     from12to17
+	CMPQ    R8, $0x0a
+	JGE     from10to12
+	CMPQ    R8, $0x09
+	JGE     op9
+	JMP     op8
 
-from8to10:
-	CMPQ R8, $0x09
-	JGE  op9
-	JMP  op8
-
-from10to15:
-	CMPQ R8, $0x0c
-	JGE  from12to15
+from10to12:
 	CMPQ R8, $0x0b
 	JGE  op11
 	JMP  op10
 
-from12to15:
+from12to17:
+	CMPQ R8, $0x0e
+	JGE  from14to17
 	CMPQ R8, $0x0d
-	JGE  from13to15
+	JGE  op13
 	JMP  op12
 
-from13to15:
-	CMPQ R8, $0x0e
-	JGE  op14
-	JMP  op13
+from14to17:
+	CMPQ R8, $0x0f
+	JGE  from15to17
+	JMP  op14
 
-from15to25:
-	CMPQ R8, $0x14
-	JGE  from20to25
-	CMPQ R8, $0x11
-	JGE  from17to20
+from15to17:
 	CMPQ R8, $0x10
 	JGE  op16
 	JMP  op15
 
-from17to20:
+from17to26:
+	CMPQ R8, $0x15
+	JGE  from21to26
+	CMPQ R8, $0x13
+	JGE  from19to21
 	CMPQ R8, $0x12
-	JGE  from18to20
+	JGE  op18
 	JMP  op17
 
-from18to20:
-	CMPQ R8, $0x13
-	JGE  op19
-	JMP  op18
+from19to21:
+	CMPQ R8, $0x14
+	JGE  op20
+	JMP  op19
 
-from20to25:
-	CMPQ R8, $0x16
-	JGE  from22to25
-	CMPQ R8, $0x15
-	JGE  op21
-	JMP  op20
-
-from22to25:
+from21to26:
 	CMPQ R8, $0x17
-	JGE  from23to25
-	JMP  op22
+	JGE  from23to26
+	CMPQ R8, $0x16
+	JGE  op22
+	JMP  op21
 
-from23to25:
+from23to26:
 	CMPQ R8, $0x18
-	JGE  op24
+	JGE  from24to26
 	JMP  op23
 
-from25to44:
-	CMPQ R8, $0x22
-	JGE  from34to44
-	CMPQ R8, $0x1d
-	JGE  from29to34
-	CMPQ R8, $0x1b
-	JGE  from27to29
-	CMPQ R8, $0x1a
-	JGE  op26
-	JMP  op25
+from24to26:
+	CMPQ R8, $0x19
+	JGE  op25
+	JMP  op24
 
-from27to29:
-	CMPQ R8, $0x1c
-	JGE  op28
-	JMP  op27
-
-from29to34:
-	CMPQ R8, $0x1f
-	JGE  from31to34
+from26to44:
+	CMPQ R8, $0x23
+	JGE  from35to44
 	CMPQ R8, $0x1e
-	JGE  op30
-	JMP  op29
+	JGE  from30to35
+	CMPQ R8, $0x1c
+	JGE  from28to30
+	CMPQ R8, $0x1b
+	JGE  op27
+	JMP  op26
 
-from31to34:
+from28to30:
+	CMPQ R8, $0x1d
+	JGE  op29
+	JMP  op28
+
+from30to35:
 	CMPQ R8, $0x20
-	JGE  from32to34
-	JMP  op31
+	JGE  from32to35
+	CMPQ R8, $0x1f
+	JGE  op31
+	JMP  op30
 
-from32to34:
+from32to35:
 	CMPQ R8, $0x21
-	JGE  op33
+	JGE  from33to35
 	JMP  op32
 
-from34to44:
+from33to35:
+	CMPQ R8, $0x22
+	JGE  op34
+	JMP  op33
+
+from35to44:
 	CMPQ R8, $0x27
 	JGE  from39to44
-	CMPQ R8, $0x24
-	JGE  from36to39
-	CMPQ R8, $0x23
-	JGE  op35
-	JMP  op34
-
-from36to39:
 	CMPQ R8, $0x25
 	JGE  from37to39
-	JMP  op36
+	CMPQ R8, $0x24
+	JGE  op36
+	JMP  op35
 
 from37to39:
 	CMPQ R8, $0x26
@@ -7405,7 +7523,9 @@ op0:
 	VFMADD231PS 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMADD231PS 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 op1:
 	MOVLQSX      8(DI), R8
@@ -7413,15 +7533,13 @@ op1:
 	ADDQ         AX, R8
 	MOVLQSX      12(DI), R9
 	VBROADCASTSS (CX)(R9*4), Z4
-	VMOVUPS      (R8), Z5
-	VFMADD231PS  Z4, Z5, Z0
-	VMOVUPS      64(R8), Z5
-	VFMADD231PS  Z4, Z5, Z1
-	VMOVUPS      128(R8), Z5
-	VFMADD231PS  Z4, Z5, Z2
-	VMOVUPS      192(R8), Z5
-	VFMADD231PS  Z4, Z5, Z3
-	JMP          finish
+	VFMADD231PS  (R8), Z4, Z0
+	VFMADD231PS  64(R8), Z4, Z1
+	VFMADD231PS  128(R8), Z4, Z2
+	VFMADD231PS  192(R8), Z4, Z3
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op2:
 	MOVLQSX 12(DI), R8
@@ -7431,7 +7549,9 @@ op2:
 	VMULPS  64(R8), Z1, Z1
 	VMULPS  128(R8), Z2, Z2
 	VMULPS  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op3:
 	MOVLQSX      12(DI), R8
@@ -7440,7 +7560,9 @@ op3:
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op4:
 	MOVLQSX 12(DI), R8
@@ -7450,7 +7572,9 @@ op4:
 	VADDPS  64(R8), Z1, Z1
 	VADDPS  128(R8), Z2, Z2
 	VADDPS  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op5:
 	MOVLQSX      12(DI), R8
@@ -7459,9 +7583,34 @@ op5:
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op6:
+	MOVLQSX 12(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VSUBPS  (R8), Z0, Z0
+	VSUBPS  64(R8), Z1, Z1
+	VSUBPS  128(R8), Z2, Z2
+	VSUBPS  192(R8), Z3, Z3
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
+
+op7:
+	MOVLQSX      12(DI), R8
+	VBROADCASTSS (CX)(R8*4), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
+
+op8:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -7476,9 +7625,11 @@ op6:
 	VFNMADD231PS 128(R9), Z4, Z2
 	VMOVUPS      192(R8), Z4
 	VFNMADD231PS 192(R9), Z4, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op7:
+op9:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -7492,9 +7643,11 @@ op7:
 	VFNMADD231PS Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFNMADD231PS Z4, Z5, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op8:
+op10:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -7509,9 +7662,11 @@ op8:
 	VFMSUB231PS 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMSUB231PS 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op9:
+op11:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -7525,9 +7680,11 @@ op9:
 	VFMSUB231PS  Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFMSUB231PS  Z4, Z5, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op10:
+op12:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -7542,9 +7699,11 @@ op10:
 	VFMADD213PS 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMADD213PS 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op11:
+op13:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -7558,9 +7717,11 @@ op11:
 	VFMADD213PS  Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFMADD213PS  Z4, Z5, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op12:
+op14:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -7575,9 +7736,11 @@ op12:
 	VFMADD132PS 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMADD132PS 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op13:
+op15:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -7591,26 +7754,9 @@ op13:
 	VFMADD132PS  Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFMADD132PS  Z4, Z5, Z3
-	JMP          finish
-
-op14:
-	MOVLQSX 12(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VSUBPS  (R8), Z0, Z0
-	VSUBPS  64(R8), Z1, Z1
-	VSUBPS  128(R8), Z2, Z2
-	VSUBPS  192(R8), Z3, Z3
-	JMP     finish
-
-op15:
-	MOVLQSX      12(DI), R8
-	VBROADCASTSS (CX)(R8*4), Z4
-	VSUBPS       Z4, Z0, Z0
-	VSUBPS       Z4, Z1, Z1
-	VSUBPS       Z4, Z2, Z2
-	VSUBPS       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op16:
 	MOVLQSX 12(DI), R8
@@ -7624,7 +7770,9 @@ op16:
 	VSUBPS  Z2, Z4, Z2
 	VMOVUPS 192(R8), Z4
 	VSUBPS  Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op17:
 	MOVLQSX      12(DI), R8
@@ -7637,7 +7785,9 @@ op17:
 	VSUBPS       Z2, Z5, Z2
 	VMOVUPS      Z4, Z4
 	VSUBPS       Z3, Z4, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op18:
 	MOVLQSX 12(DI), R8
@@ -7647,7 +7797,9 @@ op18:
 	VMOVUPS 64(R8), Z1
 	VMOVUPS 128(R8), Z2
 	VMOVUPS 192(R8), Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op19:
 	MOVLQSX      12(DI), R8
@@ -7656,7 +7808,9 @@ op19:
 	VMOVUPS      Z3, Z1
 	VMOVUPS      Z3, Z2
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op20:
 	MOVLQSX 12(DI), R8
@@ -7666,7 +7820,9 @@ op20:
 	VDIVPS  64(R8), Z1, Z1
 	VDIVPS  128(R8), Z2, Z2
 	VDIVPS  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op21:
 	MOVLQSX      12(DI), R8
@@ -7675,7 +7831,9 @@ op21:
 	VDIVPS       Z4, Z1, Z1
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op22:
 	MOVLQSX 12(DI), R8
@@ -7689,7 +7847,9 @@ op22:
 	VDIVPS  Z2, Z4, Z2
 	VMOVUPS 192(R8), Z4
 	VDIVPS  Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op23:
 	MOVLQSX      12(DI), R8
@@ -7702,7 +7862,9 @@ op23:
 	VDIVPS       Z2, Z5, Z2
 	VMOVUPS      Z4, Z4
 	VDIVPS       Z3, Z4, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op24:
 	MOVLQSX 12(DI), R8
@@ -7712,7 +7874,9 @@ op24:
 	VMINPS  64(R8), Z1, Z1
 	VMINPS  128(R8), Z2, Z2
 	VMINPS  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op25:
 	MOVLQSX      12(DI), R8
@@ -7721,7 +7885,9 @@ op25:
 	VMINPS       Z4, Z1, Z1
 	VMINPS       Z4, Z2, Z2
 	VMINPS       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op26:
 	MOVLQSX 12(DI), R8
@@ -7731,7 +7897,9 @@ op26:
 	VMAXPS  64(R8), Z1, Z1
 	VMAXPS  128(R8), Z2, Z2
 	VMAXPS  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op27:
 	MOVLQSX      12(DI), R8
@@ -7740,7 +7908,9 @@ op27:
 	VMAXPS       Z4, Z1, Z1
 	VMAXPS       Z4, Z2, Z2
 	VMAXPS       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op28:
 	MOVLQSX 12(DI), R8
@@ -7766,7 +7936,9 @@ op28:
 	VMOVAPS Z3, Z3
 	VMOVUPS x3f8000003f800000<>+0(SB), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op29:
 	MOVLQSX      12(DI), R8
@@ -7791,7 +7963,9 @@ op29:
 	VMOVAPS      Z3, Z3
 	VMOVUPS      x3f8000003f800000<>+0(SB), K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op30:
 	MOVLQSX 12(DI), R8
@@ -7817,7 +7991,9 @@ op30:
 	VMOVAPS Z3, Z3
 	VMOVUPS x3f8000003f800000<>+0(SB), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op31:
 	MOVLQSX      12(DI), R8
@@ -7842,7 +8018,9 @@ op31:
 	VMOVAPS      Z3, Z3
 	VMOVUPS      x3f8000003f800000<>+0(SB), K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op32:
 	MOVLQSX 12(DI), R8
@@ -7868,7 +8046,9 @@ op32:
 	VMOVAPS Z3, Z3
 	VMOVUPS x3f8000003f800000<>+0(SB), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op33:
 	MOVLQSX      12(DI), R8
@@ -7893,7 +8073,9 @@ op33:
 	VMOVAPS      Z3, Z3
 	VMOVUPS      x3f8000003f800000<>+0(SB), K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op34:
 	MOVLQSX 8(DI), R8
@@ -7922,7 +8104,9 @@ op34:
 	VMOVAPS Z4, Z3
 	VMOVUPS 192(R9), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op35:
 	MOVLQSX      8(DI), R8
@@ -7950,21 +8134,27 @@ op35:
 	VMOVAPS      Z5, Z3
 	VMOVUPS      Z4, K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op36:
 	VXORPS x8000000080000000<>+0(SB), Z0, Z0
 	VXORPS x8000000080000000<>+0(SB), Z1, Z1
 	VXORPS x8000000080000000<>+0(SB), Z2, Z2
 	VXORPS x8000000080000000<>+0(SB), Z3, Z3
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op37:
 	VXORPS x8000000080000000<>+0(SB), Z0, Z0
 	VXORPS x8000000080000000<>+0(SB), Z1, Z1
 	VXORPS x8000000080000000<>+0(SB), Z2, Z2
 	VXORPS x8000000080000000<>+0(SB), Z3, Z3
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op38:
 	VMOVUPS x8000000080000000<>+0(SB), Z4
@@ -7975,7 +8165,9 @@ op38:
 	VANDNPS Z2, Z4, Z2
 	VMOVUPS x8000000080000000<>+0(SB), Z4
 	VANDNPS Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op39:
 	VMOVUPS x8000000080000000<>+0(SB), Z4
@@ -7986,35 +8178,45 @@ op39:
 	VANDNPS Z2, Z4, Z2
 	VMOVUPS x8000000080000000<>+0(SB), Z4
 	VANDNPS Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op40:
 	VSQRTPS Z0, Z0
 	VSQRTPS Z1, Z1
 	VSQRTPS Z2, Z2
 	VSQRTPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op41:
 	VSQRTPS Z0, Z0
 	VSQRTPS Z1, Z1
 	VSQRTPS Z2, Z2
 	VSQRTPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op42:
 	VRNDSCALEPS $0x09, Z0, Z0
 	VRNDSCALEPS $0x09, Z1, Z1
 	VRNDSCALEPS $0x09, Z2, Z2
 	VRNDSCALEPS $0x09, Z3, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 op43:
 	VRNDSCALEPS $0x09, Z0, Z0
 	VRNDSCALEPS $0x09, Z1, Z1
 	VRNDSCALEPS $0x09, Z2, Z2
 	VRNDSCALEPS $0x09, Z3, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 done:
 	ADDQ $0x00000100, AX
@@ -9757,16 +9959,6 @@ strip:
 	MOVQ code+0(FP), DI
 	JMP  begin
 
-load:
-	MOVLQSX 4(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VMOVUPS (R8), Z0
-	VMOVUPS 64(R8), Z1
-	VMOVUPS 128(R8), Z2
-	VMOVUPS 192(R8), Z3
-	JMP     dispatch
-
 store:
 	MOVLQSX 16(DI), R8
 	IMULQ   DX, R8
@@ -9775,11 +9967,6 @@ store:
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z2, 128(R8)
 	VMOVUPS Z3, 192(R8)
-	JMP     advance
-
-finish:
-	CMPL 16(DI), $0x00
-	JGE  store
 
 advance:
 	ADDQ $0x14, DI
@@ -9787,15 +9974,22 @@ advance:
 	JEQ  done
 
 begin:
-	CMPL 4(DI), $0x00
-	JGE  load
+	CMPL    4(DI), $0x00
+	JLT     dispatch
+	MOVLQSX 4(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
 
 dispatch:
 	MOVLQSX (DI), R8
-	CMPQ    R8, $0x01
-	JEQ     op1
 	CMPQ    R8, $0x00
 	JEQ     op0
+	CMPQ    R8, $0x01
+	JEQ     op1
 	CMPQ    R8, $0x02
 	JEQ     op2
 	CMPQ    R8, $0x03
@@ -9804,122 +9998,116 @@ dispatch:
 	JEQ     op4
 	CMPQ    R8, $0x05
 	JEQ     op5
-	CMPQ    R8, $0x19
-	JGE     from25to44
-	CMPQ    R8, $0x0f
-	JGE     from15to25
-	CMPQ    R8, $0x0a
-	JGE     from10to15
-	CMPQ    R8, $0x08
-	JGE     from8to10
+	CMPQ    R8, $0x06
+	JEQ     op6
 	CMPQ    R8, $0x07
-	JGE     op7
-	JMP     op6
+	JEQ     op7
+	CMPQ    R8, $0x1a
+	JGE     from26to44
+	CMPQ    R8, $0x11
+	JGE     from17to26
+	CMPQ    R8, $0x0c
+	JGE     from12to17
+	CMPQ    R8, $0x0a
+	JGE     from10to12
+	CMPQ    R8, $0x09
+	JGE     op9
+	JMP     op8
 
-from8to10:
-	CMPQ R8, $0x09
-	JGE  op9
-	JMP  op8
-
-from10to15:
-	CMPQ R8, $0x0c
-	JGE  from12to15
+from10to12:
 	CMPQ R8, $0x0b
 	JGE  op11
 	JMP  op10
 
-from12to15:
+from12to17:
+	CMPQ R8, $0x0e
+	JGE  from14to17
 	CMPQ R8, $0x0d
-	JGE  from13to15
+	JGE  op13
 	JMP  op12
 
-from13to15:
-	CMPQ R8, $0x0e
-	JGE  op14
-	JMP  op13
+from14to17:
+	CMPQ R8, $0x0f
+	JGE  from15to17
+	JMP  op14
 
-from15to25:
-	CMPQ R8, $0x14
-	JGE  from20to25
-	CMPQ R8, $0x11
-	JGE  from17to20
+from15to17:
 	CMPQ R8, $0x10
 	JGE  op16
 	JMP  op15
 
-from17to20:
+from17to26:
+	CMPQ R8, $0x15
+	JGE  from21to26
+	CMPQ R8, $0x13
+	JGE  from19to21
 	CMPQ R8, $0x12
-	JGE  from18to20
+	JGE  op18
 	JMP  op17
 
-from18to20:
-	CMPQ R8, $0x13
-	JGE  op19
-	JMP  op18
+from19to21:
+	CMPQ R8, $0x14
+	JGE  op20
+	JMP  op19
 
-from20to25:
-	CMPQ R8, $0x16
-	JGE  from22to25
-	CMPQ R8, $0x15
-	JGE  op21
-	JMP  op20
-
-from22to25:
+from21to26:
 	CMPQ R8, $0x17
-	JGE  from23to25
-	JMP  op22
+	JGE  from23to26
+	CMPQ R8, $0x16
+	JGE  op22
+	JMP  op21
 
-from23to25:
+from23to26:
 	CMPQ R8, $0x18
-	JGE  op24
+	JGE  from24to26
 	JMP  op23
 
-from25to44:
-	CMPQ R8, $0x22
-	JGE  from34to44
-	CMPQ R8, $0x1d
-	JGE  from29to34
-	CMPQ R8, $0x1b
-	JGE  from27to29
-	CMPQ R8, $0x1a
-	JGE  op26
-	JMP  op25
+from24to26:
+	CMPQ R8, $0x19
+	JGE  op25
+	JMP  op24
 
-from27to29:
-	CMPQ R8, $0x1c
-	JGE  op28
-	JMP  op27
-
-from29to34:
-	CMPQ R8, $0x1f
-	JGE  from31to34
+from26to44:
+	CMPQ R8, $0x23
+	JGE  from35to44
 	CMPQ R8, $0x1e
-	JGE  op30
-	JMP  op29
+	JGE  from30to35
+	CMPQ R8, $0x1c
+	JGE  from28to30
+	CMPQ R8, $0x1b
+	JGE  op27
+	JMP  op26
 
-from31to34:
+from28to30:
+	CMPQ R8, $0x1d
+	JGE  op29
+	JMP  op28
+
+from30to35:
 	CMPQ R8, $0x20
-	JGE  from32to34
-	JMP  op31
+	JGE  from32to35
+	CMPQ R8, $0x1f
+	JGE  op31
+	JMP  op30
 
-from32to34:
+from32to35:
 	CMPQ R8, $0x21
-	JGE  op33
+	JGE  from33to35
 	JMP  op32
 
-from34to44:
+from33to35:
+	CMPQ R8, $0x22
+	JGE  op34
+	JMP  op33
+
+from35to44:
 	CMPQ R8, $0x27
 	JGE  from39to44
-	CMPQ R8, $0x24
-	JGE  from36to39
-	CMPQ R8, $0x23
-	JGE  op35
-	JMP  op34
-
-from36to39:
 	CMPQ R8, $0x25
 	JGE  from37to39
-	JMP  op36
+	CMPQ R8, $0x24
+	JGE  op36
+	JMP  op35
 
 from37to39:
 	CMPQ R8, $0x26
@@ -9958,7 +10146,9 @@ op0:
 	VFMADD231PD 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMADD231PD 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 op1:
 	MOVLQSX      8(DI), R8
@@ -9966,15 +10156,13 @@ op1:
 	ADDQ         AX, R8
 	MOVLQSX      12(DI), R9
 	VBROADCASTSD (CX)(R9*8), Z4
-	VMOVUPS      (R8), Z5
-	VFMADD231PD  Z4, Z5, Z0
-	VMOVUPS      64(R8), Z5
-	VFMADD231PD  Z4, Z5, Z1
-	VMOVUPS      128(R8), Z5
-	VFMADD231PD  Z4, Z5, Z2
-	VMOVUPS      192(R8), Z5
-	VFMADD231PD  Z4, Z5, Z3
-	JMP          finish
+	VFMADD231PD  (R8), Z4, Z0
+	VFMADD231PD  64(R8), Z4, Z1
+	VFMADD231PD  128(R8), Z4, Z2
+	VFMADD231PD  192(R8), Z4, Z3
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op2:
 	MOVLQSX 12(DI), R8
@@ -9984,7 +10172,9 @@ op2:
 	VMULPD  64(R8), Z1, Z1
 	VMULPD  128(R8), Z2, Z2
 	VMULPD  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op3:
 	MOVLQSX      12(DI), R8
@@ -9993,7 +10183,9 @@ op3:
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op4:
 	MOVLQSX 12(DI), R8
@@ -10003,7 +10195,9 @@ op4:
 	VADDPD  64(R8), Z1, Z1
 	VADDPD  128(R8), Z2, Z2
 	VADDPD  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op5:
 	MOVLQSX      12(DI), R8
@@ -10012,9 +10206,34 @@ op5:
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op6:
+	MOVLQSX 12(DI), R8
+	IMULQ   DX, R8
+	ADDQ    AX, R8
+	VSUBPD  (R8), Z0, Z0
+	VSUBPD  64(R8), Z1, Z1
+	VSUBPD  128(R8), Z2, Z2
+	VSUBPD  192(R8), Z3, Z3
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
+
+op7:
+	MOVLQSX      12(DI), R8
+	VBROADCASTSD (CX)(R8*8), Z4
+	VSUBPD       Z4, Z0, Z0
+	VSUBPD       Z4, Z1, Z1
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z4, Z3, Z3
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
+
+op8:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -10029,9 +10248,11 @@ op6:
 	VFNMADD231PD 128(R9), Z4, Z2
 	VMOVUPS      192(R8), Z4
 	VFNMADD231PD 192(R9), Z4, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op7:
+op9:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -10045,9 +10266,11 @@ op7:
 	VFNMADD231PD Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFNMADD231PD Z4, Z5, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op8:
+op10:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -10062,9 +10285,11 @@ op8:
 	VFMSUB231PD 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMSUB231PD 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op9:
+op11:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -10078,9 +10303,11 @@ op9:
 	VFMSUB231PD  Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFMSUB231PD  Z4, Z5, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op10:
+op12:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -10095,9 +10322,11 @@ op10:
 	VFMADD213PD 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMADD213PD 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op11:
+op13:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -10111,9 +10340,11 @@ op11:
 	VFMADD213PD  Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFMADD213PD  Z4, Z5, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
-op12:
+op14:
 	MOVLQSX     8(DI), R8
 	IMULQ       DX, R8
 	ADDQ        AX, R8
@@ -10128,9 +10359,11 @@ op12:
 	VFMADD132PD 128(R9), Z4, Z2
 	VMOVUPS     192(R8), Z4
 	VFMADD132PD 192(R9), Z4, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
-op13:
+op15:
 	MOVLQSX      8(DI), R8
 	IMULQ        DX, R8
 	ADDQ         AX, R8
@@ -10144,26 +10377,9 @@ op13:
 	VFMADD132PD  Z4, Z5, Z2
 	VMOVUPS      192(R8), Z5
 	VFMADD132PD  Z4, Z5, Z3
-	JMP          finish
-
-op14:
-	MOVLQSX 12(DI), R8
-	IMULQ   DX, R8
-	ADDQ    AX, R8
-	VSUBPD  (R8), Z0, Z0
-	VSUBPD  64(R8), Z1, Z1
-	VSUBPD  128(R8), Z2, Z2
-	VSUBPD  192(R8), Z3, Z3
-	JMP     finish
-
-op15:
-	MOVLQSX      12(DI), R8
-	VBROADCASTSD (CX)(R8*8), Z4
-	VSUBPD       Z4, Z0, Z0
-	VSUBPD       Z4, Z1, Z1
-	VSUBPD       Z4, Z2, Z2
-	VSUBPD       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op16:
 	MOVLQSX 12(DI), R8
@@ -10177,7 +10393,9 @@ op16:
 	VSUBPD  Z2, Z4, Z2
 	VMOVUPS 192(R8), Z4
 	VSUBPD  Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op17:
 	MOVLQSX      12(DI), R8
@@ -10190,7 +10408,9 @@ op17:
 	VSUBPD       Z2, Z5, Z2
 	VMOVUPS      Z4, Z4
 	VSUBPD       Z3, Z4, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op18:
 	MOVLQSX 12(DI), R8
@@ -10200,7 +10420,9 @@ op18:
 	VMOVUPS 64(R8), Z1
 	VMOVUPS 128(R8), Z2
 	VMOVUPS 192(R8), Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op19:
 	MOVLQSX      12(DI), R8
@@ -10209,7 +10431,9 @@ op19:
 	VMOVUPS      Z3, Z1
 	VMOVUPS      Z3, Z2
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op20:
 	MOVLQSX 12(DI), R8
@@ -10219,7 +10443,9 @@ op20:
 	VDIVPD  64(R8), Z1, Z1
 	VDIVPD  128(R8), Z2, Z2
 	VDIVPD  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op21:
 	MOVLQSX      12(DI), R8
@@ -10228,7 +10454,9 @@ op21:
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op22:
 	MOVLQSX 12(DI), R8
@@ -10242,7 +10470,9 @@ op22:
 	VDIVPD  Z2, Z4, Z2
 	VMOVUPS 192(R8), Z4
 	VDIVPD  Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op23:
 	MOVLQSX      12(DI), R8
@@ -10255,7 +10485,9 @@ op23:
 	VDIVPD       Z2, Z5, Z2
 	VMOVUPS      Z4, Z4
 	VDIVPD       Z3, Z4, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op24:
 	MOVLQSX 12(DI), R8
@@ -10265,7 +10497,9 @@ op24:
 	VMINPD  64(R8), Z1, Z1
 	VMINPD  128(R8), Z2, Z2
 	VMINPD  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op25:
 	MOVLQSX      12(DI), R8
@@ -10274,7 +10508,9 @@ op25:
 	VMINPD       Z4, Z1, Z1
 	VMINPD       Z4, Z2, Z2
 	VMINPD       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op26:
 	MOVLQSX 12(DI), R8
@@ -10284,7 +10520,9 @@ op26:
 	VMAXPD  64(R8), Z1, Z1
 	VMAXPD  128(R8), Z2, Z2
 	VMAXPD  192(R8), Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op27:
 	MOVLQSX      12(DI), R8
@@ -10293,7 +10531,9 @@ op27:
 	VMAXPD       Z4, Z1, Z1
 	VMAXPD       Z4, Z2, Z2
 	VMAXPD       Z4, Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op28:
 	MOVLQSX 12(DI), R8
@@ -10319,7 +10559,9 @@ op28:
 	VMOVAPS Z3, Z3
 	VMOVUPD x3ff0000000000000<>+0(SB), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op29:
 	MOVLQSX      12(DI), R8
@@ -10344,7 +10586,9 @@ op29:
 	VMOVAPS      Z3, Z3
 	VMOVUPD      x3ff0000000000000<>+0(SB), K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op30:
 	MOVLQSX 12(DI), R8
@@ -10370,7 +10614,9 @@ op30:
 	VMOVAPS Z3, Z3
 	VMOVUPD x3ff0000000000000<>+0(SB), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op31:
 	MOVLQSX      12(DI), R8
@@ -10395,7 +10641,9 @@ op31:
 	VMOVAPS      Z3, Z3
 	VMOVUPD      x3ff0000000000000<>+0(SB), K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op32:
 	MOVLQSX 12(DI), R8
@@ -10421,7 +10669,9 @@ op32:
 	VMOVAPS Z3, Z3
 	VMOVUPD x3ff0000000000000<>+0(SB), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op33:
 	MOVLQSX      12(DI), R8
@@ -10446,7 +10696,9 @@ op33:
 	VMOVAPS      Z3, Z3
 	VMOVUPD      x3ff0000000000000<>+0(SB), K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op34:
 	MOVLQSX 8(DI), R8
@@ -10475,7 +10727,9 @@ op34:
 	VMOVAPS Z4, Z3
 	VMOVUPD 192(R9), K1, Z3
 	VMOVUPS Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op35:
 	MOVLQSX      8(DI), R8
@@ -10503,21 +10757,27 @@ op35:
 	VMOVAPS      Z5, Z3
 	VMOVUPD      Z4, K1, Z3
 	VMOVUPS      Z3, Z3
-	JMP          finish
+	CMPL         16(DI), $0x00
+	JLT          advance
+	JMP          store
 
 op36:
 	VXORPS x8000000000000000<>+0(SB), Z0, Z0
 	VXORPS x8000000000000000<>+0(SB), Z1, Z1
 	VXORPS x8000000000000000<>+0(SB), Z2, Z2
 	VXORPS x8000000000000000<>+0(SB), Z3, Z3
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op37:
 	VXORPS x8000000000000000<>+0(SB), Z0, Z0
 	VXORPS x8000000000000000<>+0(SB), Z1, Z1
 	VXORPS x8000000000000000<>+0(SB), Z2, Z2
 	VXORPS x8000000000000000<>+0(SB), Z3, Z3
-	JMP    finish
+	CMPL   16(DI), $0x00
+	JLT    advance
+	JMP    store
 
 op38:
 	VMOVUPS x8000000000000000<>+0(SB), Z4
@@ -10528,7 +10788,9 @@ op38:
 	VANDNPS Z2, Z4, Z2
 	VMOVUPS x8000000000000000<>+0(SB), Z4
 	VANDNPS Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op39:
 	VMOVUPS x8000000000000000<>+0(SB), Z4
@@ -10539,35 +10801,45 @@ op39:
 	VANDNPS Z2, Z4, Z2
 	VMOVUPS x8000000000000000<>+0(SB), Z4
 	VANDNPS Z3, Z4, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op40:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
 	VSQRTPD Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op41:
 	VSQRTPD Z0, Z0
 	VSQRTPD Z1, Z1
 	VSQRTPD Z2, Z2
 	VSQRTPD Z3, Z3
-	JMP     finish
+	CMPL    16(DI), $0x00
+	JLT     advance
+	JMP     store
 
 op42:
 	VRNDSCALEPD $0x09, Z0, Z0
 	VRNDSCALEPD $0x09, Z1, Z1
 	VRNDSCALEPD $0x09, Z2, Z2
 	VRNDSCALEPD $0x09, Z3, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 op43:
 	VRNDSCALEPD $0x09, Z0, Z0
 	VRNDSCALEPD $0x09, Z1, Z1
 	VRNDSCALEPD $0x09, Z2, Z2
 	VRNDSCALEPD $0x09, Z3, Z3
-	JMP         finish
+	CMPL        16(DI), $0x00
+	JLT         advance
+	JMP         store
 
 done:
 	ADDQ $0x00000100, AX
