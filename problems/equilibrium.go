@@ -25,6 +25,9 @@ func (t *tracer) findEquilibrium() (err error) {
 	if failure, ok := errors.AsType[*steady.Failure](err); ok {
 		return t.explainFailure(failure)
 	}
+	if err == nil { // it may lie outside the domain that was probed
+		_, err = t.checkConvex(t.system.Equilibrium.State)
+	}
 	return err
 }
 
@@ -40,8 +43,11 @@ func (t *tracer) explainFailure(f *steady.Failure) error {
 		return t.source.errorf(t.dynamicsLine, "the system has no equilibrium: no state and control were found at which the rate of %s is 0 along with the others; "+
 			"minimize needs somewhere to come to rest, so measure the states from the motion that you want", culprit.name)
 	case steady.Unbounded:
-		return t.source.errorf(t.goalLine, "the cost is unbounded below or has no least value: among steady states it keeps falling as %s runs off, past %s; "+
-			"check its signs, and add a term that grows with %[1]s", culprit.name, values[f.Culprit])
+		return t.source.errorf(t.goalLine, "the cost is unbounded below or has no least value: it is still falling at %s; "+
+			"check its signs, and make it grow far from the equilibrium", place)
+	case steady.Unfinished:
+		return t.source.errorf(t.goalLine, "the search for the best equilibrium did not converge, and ended at %s; "+
+			"make the cost least at the steady state that you want, and centre the ranges near it", place)
 	case steady.OffLimits:
 		return t.source.errorf(culprit.line, "the best equilibrium lies beyond the limits of %s, past %s; widen them, or change the cost", culprit.name, values[f.Culprit])
 	case steady.Inadmissible:

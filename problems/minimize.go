@@ -48,11 +48,14 @@ func (t *tracer) blameControls(part *graph.Expr, line int, fault, remedy string)
 	return t.source.errorf(line, "%s; %s", fault, remedy)
 }
 
+func (t *tracer) regulator() *hamiltonian.Regulator {
+	return &hamiltonian.Regulator{States: exprsOf(t.states), Controls: exprsOf(t.controls), Rates: t.rates(), Cost: t.cost, Sets: t.sets()}
+}
+
 // lowerRegulator fills in the cost and the policy of minimize.
 func (t *tracer) lowerRegulator() error {
-	s := &t.system
-	r := hamiltonian.Regulator{States: exprsOf(t.states), Controls: exprsOf(t.controls), Rates: t.rates(), Cost: t.cost, Sets: t.sets()}
-	condition, err := t.checkConvex(slices.Concat(r.Weight()...))
+	s, r := &t.system, t.regulator()
+	condition, err := t.checkConvex(nil)
 	if err != nil {
 		return err
 	}
@@ -66,21 +69,35 @@ func (t *tracer) lowerRegulator() error {
 	return err
 }
 
-// checkConvex looks for a state at which the controls' weight matrix is not positive definite.
-// It returns the largest condition number that it met.
-func (t *tracer) checkConvex(weight []*graph.Expr) (condition float64, err error) {
-	distinct := slices.DeleteFunc(slices.Clone(weight), func(w *graph.Expr) bool { return w.Is(0) })
-	p := t.newProbe(collect(distinct, func(w *graph.Expr) result { return result{w, "the weight of a control", t.goalLine} }))
-	random := rand.New(rand.NewPCG(1, 1))
-	anywhere := atRandom(random)
-	points := []picker{partWay(0.5)}
-	varies := slices.ContainsFunc(distinct, func(w *graph.Expr) bool { return w.DependsOn(exprsOf(t.states)...) })
-	if varies {
-		points = slices.Concat(landmarks(len(t.states), random, anywhere), slices.Repeat([]picker{anywhere}, samples))
+// checkConvex looks for a state at which the controls' weight matrix is not positive definite: the
+// given one or, if that is nil, any in the domain. It returns the largest condition number that it met.
+func (t *tracer) checkConvex(state []float64) (condition float64, err error) {
+	m, weight := len(t.controls), slices.Concat(t.regulator().Weight()...)
+	var results []result
+	for i, w := range weight {
+		if _, constant := w.Constant(); constant {
+			continue
+		}
+		if results = append(results, result{expr: w}); i%(m+1) == 0 {
+			results = append(results, result{expr: t.graph.Const(1).Div(w)}) // for its poles
+		}
 	}
-	m := len(t.controls)
+	p, random := t.newProbe(results), rand.New(rand.NewPCG(1, 1))
+	anywhere, varies := atRandom(random), results != nil
+	points := []picker{anywhere}
+	switch {
+	case state != nil:
+		points[0] = func(i int, lo, _ float64) float64 {
+			if i < len(state) {
+				return state[i]
+			}
+			return lo
+		}
+	case varies:
+		points = slices.Concat(landmarks(len(t.states), random, anywhere), newPoleFinder(p).centres(anywhere), slices.Repeat(points, samples))
+	}
 	for _, pick := range points {
-		if !p.moveTo(pick, len(p.values)) && varies {
+		if !p.moveTo(pick, len(p.values)) {
 			continue
 		}
 		matrix := mat.NewSymDense(m, collect(weight, p.value))

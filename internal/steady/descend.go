@@ -51,7 +51,7 @@ func (p *problem) settle(z []float64) ([]float64, bool) {
 	size := func(z []float64) float64 { return floats.Norm(p.residuals(z), 2) }
 	for range maxSteps {
 		before := size(z)
-		if before < epsilon*epsilon {
+		if before < epsilon/8 {
 			break
 		}
 		l := p.linearise(z)
@@ -159,12 +159,10 @@ func (p *problem) descend(at *point) *point {
 func (p *problem) slide(at *point) *point {
 	share := 1.0
 	for range maxSteps {
-		offsets := make([]float64, len(at.z))
-		copy(offsets, p.offsets(at.z))
-		step := mat.NewVecDense(len(at.z), nil)
+		outwards, step := vector(p.offsets(at.z)), mat.NewVecDense(len(at.z), nil)
 		for _, a := range at.axes {
 			if a.curvature <= 1e-9*at.stiffness {
-				step.AddScaledVec(step, -mat.Dot(a.direction, vector(offsets)), a.direction)
+				step.AddScaledVec(step, -mat.Dot(a.direction, outwards), a.direction)
 			}
 		}
 		if !p.stationary(at) || share < 1e-3 || step.Norm(2) <= p.noise(at.z) {

@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/hjlearn/hjlearn/internal/system"
 )
 
 // snap rounds the coordinates as far as leaves the point as good as it was.
@@ -70,16 +72,60 @@ func (p *problem) diagnose(at *point) *Failure {
 		return &Failure{OffLimits, z, i}
 	}
 	if p.distance(z) > farAway {
-		return &Failure{Unbounded, z, largest(p.offsets(z))}
+		return &Failure{Reason: Unbounded, Point: z}
 	}
 	if reason := p.roughness(at); reason != "" {
 		return &Failure{Reason: reason, Point: z}
 	}
+	if p.levelsOff(at) {
+		return &Failure{Reason: Unbounded, Point: z}
+	}
 	if !p.stationary(at) {
-		return &Failure{Unbounded, z, largest(p.offsets(z))}
+		return &Failure{Reason: Unfinished, Point: z}
 	}
 	if i := p.inadmissible(z); i >= 0 {
 		return &Failure{Inadmissible, z, i}
+	}
+	return nil
+}
+
+// levelsOff reports whether a point outside the ranges only looks stationary, as on the tail of
+// exp(-x), because a steady state farther out is no worse.
+func (p *problem) levelsOff(at *point) bool {
+	outwards, distance := vector(p.offsets(at.z)), p.distance(at.z)
+	if outwards.Norm(math.Inf(1)) <= 1 {
+		return false
+	}
+	next := p.follow(at, 1/distance, outwards)
+	return next != nil && p.distance(next.z) > distance+0.5 && next.cost <= at.cost
+}
+
+// findChasm looks for a ray from the equilibrium along which the cost is below the equilibrium's
+// within the domain, and falls without end beyond it. A fall that Costate·f makes up for is
+// harmless, as that term only adds up to the distance moved.
+func (p *problem) findChasm(e *system.Equilibrium) *Failure {
+	n := len(e.State)
+	along := func(towards []float64, distance float64) (z []float64, excess float64) {
+		x := slices.Clone(towards[:n])
+		for i, state := range p.States {
+			if !state.Periodic {
+				x[i] = e.State[i] + distance*(x[i]-e.State[i])
+			}
+			if state.Limits != nil {
+				x[i] = max(state.Limits.Lo, min(x[i], state.Limits.Hi))
+			}
+		}
+		p.Project(x)
+		z = slices.Concat(x, p.Policy.Eval(slices.Concat(x, e.Costate)...))
+		return z, p.Cost.Eval(z...)[0] - e.Cost + max(floats.Dot(e.Costate, p.Dynamics.Eval(z...)), 0)
+	}
+	for _, start := range p.starts() {
+		if _, near := along(start, 1); near < -1e-9*p.costUnit {
+			z, far := along(start, 1e3)
+			if _, farther := along(start, 1e6); far < near && farther <= 100*far {
+				return &Failure{Reason: Unbounded, Point: z}
+			}
+		}
 	}
 	return nil
 }

@@ -111,10 +111,10 @@ func (p *problem) noise(z []float64) float64 {
 	return 64 * epsilon * size
 }
 
-// offsets returns how far each state is from the centre.
+// offsets returns the step from the centre to z, in the states only.
 func (p *problem) offsets(z []float64) []float64 {
-	offsets := make([]float64, len(p.States))
-	for i := range offsets {
+	offsets := make([]float64, len(z))
+	for i := range p.States {
 		offsets[i] = (z[i] - p.centre[i]) / p.units[i]
 	}
 	return offsets

@@ -21,7 +21,8 @@ type Reason string
 // The reasons.
 const (
 	Restless      Reason = "no steady state was found"
-	Unbounded     Reason = "the cost of steady states has no least value"
+	Unbounded     Reason = "the cost has no least value"
+	Unfinished    Reason = "the search did not converge"
 	OffLimits     Reason = "the best steady state is beyond the limits"
 	Inadmissible  Reason = "the best steady state needs an inadmissible control"
 	Aperiodic     Reason = "the problem is not periodic in an angle"
@@ -45,7 +46,7 @@ func Find(s *system.System, conditions *program.Program) (*system.Equilibrium, e
 	p := newProblem(s, conditions)
 	best, failure := p.search()
 	if failure == nil {
-		best = p.snap(best)
+		best = p.snap(p.descend(best)) // afresh, as earlier failures may have left the steps short
 		failure = p.diagnose(best)
 	}
 	if failure != nil {
@@ -53,13 +54,17 @@ func Find(s *system.System, conditions *program.Program) (*system.Equilibrium, e
 	}
 	n, z := len(s.States), best.z
 	e := &system.Equilibrium{State: z[:n:n], Control: s.Admit.Eval(z...), Costate: make([]float64, n), Cost: s.Cost.Eval(z...)[0]}
+	sloped := p.gradient(z).Norm(2) > 100*p.noise(z) // else the multipliers are rounding, however amplified
 	for i := range e.Costate {
-		if math.Abs(best.multipliers[i]) > p.noise(z) {
+		if sloped && math.Abs(best.multipliers[i]) > p.noise(z) {
 			e.Costate[i] = best.multipliers[i] * p.costUnit / p.conditionUnits[i]
 		}
 	}
 	if math.Abs(best.cost) < epsilon {
 		e.Cost = 0
+	}
+	if failure := p.findChasm(e); failure != nil {
+		return nil, failure
 	}
 	return e, nil
 }
@@ -69,6 +74,9 @@ func (p *problem) search() (*point, *Failure) {
 	var best *point
 	var failure *Failure
 	for i, start := range p.starts() {
+		if i%4 == 1 {
+			start = p.cheapest(start)
+		}
 		z, steady := p.settle(start)
 		if culprit := p.beyondLimits(z, limitSlack); steady && culprit >= 0 {
 			failure = &Failure{OffLimits, z, culprit}
@@ -84,7 +92,7 @@ func (p *problem) search() (*point, *Failure) {
 		if best == nil || found.cost <= best.cost+tie(best.cost) {
 			found = p.slide(found)
 		}
-		if best == nil || p.better(found, best) {
+		if best == nil || p.mirrors(found, best) || p.better(found, best) && !p.mirrors(best, found) {
 			best = found
 		}
 		if i == 0 && best.cost == 0 && p.distance(best.z) == 0 && p.inadmissible(best.z) < 0 && neverNegative(p.Cost) {
@@ -97,10 +105,22 @@ func (p *problem) search() (*point, *Failure) {
 	return best, nil
 }
 
+// cheapest returns the least of the cost near z, steady or not. A cost is usually written to be
+// least at the steady state that is wanted, which may be hard to reach along the others.
+func (p *problem) cheapest(z []float64) []float64 {
+	free := *p
+	free.conditions = &program.Program{Inputs: len(z), Code: []program.Instruction{{Op: program.Const}}, Outputs: []int{len(z)}}
+	free.conditionUnits = []float64{1}
+	if least := free.descend(free.examine(z)); p.distance(least.z) < farAway {
+		return least.z
+	}
+	return z
+}
+
 // starts returns the centre and then random states, alternately of the ranges and of the limits.
 func (p *problem) starts() [][]float64 {
 	size := len(p.units)
-	count := min(max(200_000/(size*size), 6), 64) // each costs about size³
+	count := min(max(100_000/(size*size), 6), 64) // each costs about size³
 	random, starts := rand.New(rand.NewPCG(1, 1)), [][]float64{slices.Clone(p.centre)}
 	for k := range count {
 		z := make([]float64, size)
@@ -122,15 +142,24 @@ func tie(cost float64) float64 { return 1e-12 * (1 + math.Abs(cost)) }
 
 // better prefers the lower cost, then a usable point, then the nearer to the centre.
 func (p *problem) better(a, b *point) bool {
-	usable := func(at *point) bool { return p.stationary(at) && p.inadmissible(at.z) < 0 }
 	switch {
 	case math.Abs(a.cost-b.cost) > tie(b.cost):
 		return a.cost < b.cost
-	case usable(a) != usable(b):
-		return usable(a)
+	case p.usable(a) != p.usable(b):
+		return p.usable(a)
 	}
 	return p.distance(a.z) < p.distance(b.z)*(1-8*epsilon)
 }
+
+// mirrors reports whether a is as good as b and as near, but on the positive side, as the
+// quaternion 1 is of -1.
+func (p *problem) mirrors(a, b *point) bool {
+	const margin = 1e-6
+	return math.Abs(a.cost-b.cost) <= tie(b.cost) && p.usable(a) == p.usable(b) &&
+		math.Abs(p.distance(a.z)-p.distance(b.z)) < 1e-12 && floats.Sum(p.offsets(a.z)) > floats.Sum(p.offsets(b.z))+margin
+}
+
+func (p *problem) usable(at *point) bool { return p.stationary(at) && p.inadmissible(at.z) < 0 }
 
 // neverNegative reports whether a program's structure, such as a sum of squares, keeps its output ≥ 0.
 func neverNegative(p *program.Program) bool {
