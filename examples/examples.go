@@ -1,4 +1,4 @@
-// Package examples holds problem files in real units and at awkward scales. Each has a known
+// Package examples holds problem files in real units and at awkward scales. Most have a known
 // value function, so they also test that training needs no settings of its own for a problem.
 package examples
 

@@ -12,6 +12,9 @@ import (
 
 // Value is a value function of the time to go and the state. It is -Inf where every path blows
 // up inside the failure set within that time.
+//
+// For a minimize problem it ignores the time, and is the least cost beyond the equilibrium's over
+// an infinite horizon. The system's Policy at its gradient is the best control.
 type Value = func(t float64, x []float64) float64
 
 // closedForm returns the value function for the parameters, or the condition that they break.
@@ -23,6 +26,7 @@ var bySource = map[string]closedForm{
 	"43d4e3e558ab7421106e665a0233af88": dubins,
 	"90fe0a4385c6aa605679b427d8467dec": drone,
 	"fde75d0ca43a44b8896a0eabae31a54b": publisher,
+	"ccec87e1161e15c047819fba81d80871": lqr,
 
 	"71865cc6ba22772d38aa8aee4f1729d1": always(balance),
 	"16bee4735a01164cd5b30399ccd67359": always(bicycle),
@@ -34,6 +38,14 @@ var bySource = map[string]closedForm{
 	"84502b8aeeaacdac956e0d8fcbd11fd8": always(incubator),
 	"238686fe20a0dae971cf81eb525ee4b5": always(runaway),
 	"6e1fee74db3dbb271060c9cbb6ae07b0": always(surveyDrone),
+
+	"0ac56ed13c2e22fddb5ab4fd5f35fab9": always(bend),
+	"62db2ca70a82536745a3ce1cf90dd3aa": always(furnace),
+	"ae30dfe901ff30d39700b72d0a3bba8e": always(puck),
+	"61507e806d645fd48f3f80233ce87107": always(stage),
+	"8a1e38c9bb82988fb04262ab055221d5": always(thrusters),
+	"fd764b20a0ba205d2a6f3f7782830313": always(twins),
+	"fb79c4abe57c494e78639e3570e0714f": always(vane),
 }
 
 func always(v Value) closedForm { return func(map[string]float64) (Value, error) { return v, nil } }
@@ -47,7 +59,7 @@ func digest(source string) string {
 func Find(s *system.System) (Value, error) {
 	form := bySource[digest(s.Source)]
 	if form == nil {
-		return nil, fmt.Errorf("no closed form is known for this source of %s, only for dubins, drone, publisher and the examples, unedited; "+
+		return nil, fmt.Errorf("no closed form is known for this source of %s, only for dubins, drone, publisher, lqr and most examples, unedited; "+
 			"score against a table or another model", s.Name)
 	}
 	params := map[string]float64{}

@@ -113,9 +113,21 @@ func forEachSolved(t *testing.T, test func(*testing.T, solved)) {
 		builtin(t, "drone", params{"gravity": 6, "ceiling": 2}),
 		builtin(t, "publisher", params{"n": 3, "gamma": 5, "radius": 0.5, "mu": 1}),
 	}
+	forEach(t, append(systems, tracedExamples(t, false)...), test)
+}
+
+// tracedExamples returns the examples that have closed forms: those of minimize, or the others.
+func tracedExamples(t *testing.T, minimize bool) (systems []*system.System) {
 	for _, source := range examples.All() {
-		systems = append(systems, trace(t, source, nil))
+		s := trace(t, source, nil)
+		if (s.Kind == system.Minimize) == minimize && !slices.Contains([]string{"pendulum", "cartpole"}, s.Name) {
+			systems = append(systems, s)
+		}
 	}
+	return systems
+}
+
+func forEach(t *testing.T, systems []*system.System, test func(*testing.T, solved)) {
 	for _, s := range systems {
 		t.Run(s.Name, func(t *testing.T) { test(t, solved{s, mustFind(t, s), rand.New(rand.NewPCG(1, 2))}) })
 	}
