@@ -1,10 +1,20 @@
-.PHONY: build test lint bench generate test-gpu-commands
+.PHONY: build test soak lint bench generate test-gpu-commands
 
 build:
 	go build -o bin/hjlearn ./cmd/hjlearn
 
+# The folder of PostgreSQL's programs, with which tests start servers of their own. Debian keeps it off PATH.
+HJLEARN_POSTGRES ?= $(dir $(realpath $(lastword $(wildcard /usr/lib/postgresql/*/bin/initdb) $(shell command -v initdb))))
+export HJLEARN_POSTGRES
+
 test:
+	@test -n "$$HJLEARN_POSTGRES" || echo "PostgreSQL is not installed, so the tests that need it are skipped."
 	go test ./...
+
+# The server's fault trials, whole.
+soak:
+	@test -n "$$HJLEARN_POSTGRES" || { echo "make soak needs PostgreSQL" >&2; exit 1; }
+	go test -count 1 -timeout 1h -v -run Fault ./server -soak
 
 # The GPU code is linted too, so this needs the toolkit.
 lint: cuda-toolkit

@@ -98,7 +98,7 @@ func (c *Client) Connection() *grpc.ClientConn { return c.connection }
 
 // transport chooses TLS for everything that could leave this machine.
 func transport(host string, certificate []byte) ([]grpc.DialOption, error) {
-	if ip, _ := netip.ParseAddr(host); certificate == nil && (ip.IsLoopback() || host == "localhost") {
+	if certificate == nil && isLoopback(host) {
 		return []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(dialLoopback)}, nil
 	}
 	config := new(tls.Config)
@@ -113,6 +113,11 @@ func transport(host string, certificate []byte) ([]grpc.DialOption, error) {
 		}
 	}
 	return []grpc.DialOption{grpc.WithTransportCredentials(credentials.NewTLS(config))}, nil
+}
+
+func isLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || host == "localhost"
 }
 
 // dialLoopback does not trust a resolver to say where localhost is.

@@ -127,6 +127,11 @@ func (c Child) Run(ctx context.Context, spec *pb.JobSpec, place Place, emit func
 	case status == ExitInterrupted:
 		return fmt.Errorf("%w%s", ErrInterrupted, strings.TrimPrefix(reason, ErrInterrupted.Error()))
 	case status == ExitFailed:
+		for _, full := range []error{syscall.ENOSPC, syscall.EDQUOT} { // which a server must recognise
+			if before, ok := strings.CutSuffix(reason, full.Error()); ok {
+				return fmt.Errorf("%s%w", before, full)
+			}
+		}
 		return errors.New(reason)
 	}
 	return fmt.Errorf("%w (%s)", ErrCrashed, strings.TrimSpace(err.Error()+"\n"+reason))

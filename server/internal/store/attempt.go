@@ -34,7 +34,7 @@ func (s *Store) claim(ctx context.Context, name string, ticket int64, process st
 		return nil, err
 	}
 	var claimed *pb.Job
-	err = evenIfFull(func() (err error) {
+	err = s.evenIfFull(func() (err error) {
 		claimed, err = s.update(ctx, name, func(r *record) error {
 			if r.ticket != ticket || r.job.GetState() != pb.JobState_QUEUED {
 				return ErrStale
@@ -86,8 +86,11 @@ const (
 	sparseInterval = 10 * time.Second
 )
 
-// Record stores an event.
+// Record stores an event. It fails once the disk has filled, so that the job does not use up the reserve.
 func (a *Attempt) Record(ctx context.Context, event *pb.Event) error {
+	if err := a.store.CheckRoom(); err != nil {
+		return err
+	}
 	if event.GetMetrics() != nil {
 		if a.sequence.Load() >= denseEvents && time.Since(a.lastMetrics) < sparseInterval {
 			return nil
@@ -151,5 +154,5 @@ func (a *Attempt) Release(ctx context.Context, reason string, crashed bool) erro
 }
 
 func (a *Attempt) end(ctx context.Context, change func(*record) error) error {
-	return evenIfFull(func() error { return a.update(ctx, change) })
+	return a.store.evenIfFull(func() error { return a.update(ctx, change) })
 }

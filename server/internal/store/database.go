@@ -113,13 +113,13 @@ func (d *database) write(ctx context.Context, do func(transaction) error) error 
 	defer cancel()
 	tx, err := d.writer.BeginTx(ctx, nil)
 	if err != nil {
-		return d.noteFull(err)
+		return d.NoteFull(err)
 	}
 	defer func() { _ = tx.Rollback() }()
 	if err := do(transaction{tx, ctx}); err != nil {
-		return d.noteFull(err)
+		return d.NoteFull(err)
 	}
-	return d.noteFull(tx.Commit())
+	return d.NoteFull(tx.Commit())
 }
 
 // query returns what scan makes of each row.

@@ -167,7 +167,7 @@ func (s *Store) Events(ctx context.Context, name string, after int64, count int)
 
 // Cancel ends a queued job, and asks a running one to stop.
 func (s *Store) Cancel(ctx context.Context, name string) (*pb.Job, error) {
-	err := evenIfFull(func() error {
+	err := s.evenIfFull(func() error {
 		_, err := s.update(ctx, name, func(r *record) error {
 			switch r.job.GetState() {
 			case pb.JobState_QUEUED:
@@ -201,7 +201,7 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 }
 
 func (s *Store) remove(ctx context.Context, statement, id string) error {
-	return evenIfFull(func() error { return s.write(ctx, func(tx transaction) error { return tx.exec(statement, id) }) })
+	return s.evenIfFull(func() error { return s.write(ctx, func(tx transaction) error { return tx.exec(statement, id) }) })
 }
 
 // Expire deletes the jobs that have been over for that long.

@@ -60,7 +60,7 @@ func (s *Store) update(ctx context.Context, name string, change func(*record) er
 	if len(r.added) > 0 && s.config.Changed != nil {
 		s.config.Changed(name)
 	}
-	if len(r.added) > 0 && r.job.GetState().Final() {
+	if r.job.GetState().Final() && r.job.GetAttempt() > 0 {
 		s.dropStrayFiles(ctx, r.job)
 	}
 	return r.job, nil

@@ -23,8 +23,11 @@ type reserve struct {
 	mu   sync.Mutex
 }
 
-// reserveSize is twice what SQLite's log grows to.
-const reserveSize = 8 << 20
+const (
+	reserveSize = 8 << 20 // twice what SQLite's log grows to
+	// headroom must be free as well, or the reserve would come back in the room that it has just left.
+	headroom = 2 << 20
+)
 
 func (r *reserve) restore() error {
 	if r == nil {
@@ -36,13 +39,15 @@ func (r *reserve) restore() error {
 		return nil
 	}
 	err := atomicfile.Write(r.path, func(w io.Writer) error {
-		_, err := io.CopyN(w, rand.Reader, reserveSize) // zeros might be compressed away
+		_, err := io.CopyN(w, rand.Reader, reserveSize+headroom) // zeros might be compressed away
 		return err
 	})
 	if IsFull(err) {
 		return ErrFull
+	} else if err != nil {
+		return err
 	}
-	return err
+	return os.Truncate(r.path, reserveSize)
 }
 
 // IsFull reports whether an error comes of a full disk.
@@ -57,8 +62,8 @@ func IsFull(err error) bool {
 	return errors.Is(err, ErrFull) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
-// noteFull gives up the reserve if a write to the database found the disk full.
-func (d *database) noteFull(err error) error {
+// NoteFull gives up the reserve and returns ErrFull if an error comes of a full disk. It returns any other as it is.
+func (d *database) NoteFull(err error) error {
 	if !IsFull(err) {
 		return err
 	}
@@ -69,9 +74,11 @@ func (d *database) noteFull(err error) error {
 }
 
 // evenIfFull repeats a write that ends or removes work, in the room that its failure has made.
-func evenIfFull(write func() error) error {
-	if err := write(); !errors.Is(err, ErrFull) {
+func (d *database) evenIfFull(write func() error) error {
+	if err := write(); !errors.Is(err, ErrFull) || d.reserve == nil {
 		return err
 	}
+	d.reserve.mu.Lock() // a vain attempt to restore it takes all the room for a moment
+	defer d.reserve.mu.Unlock()
 	return write()
 }

@@ -190,7 +190,7 @@ func (r *run) conclude(err error) {
 		return
 	case store.IsFull(err):
 		r.log.Error("job failed", "error", err)
-		tell = func() error { return r.attempt.Fail(r.lasting, store.ErrFull.Error()) }
+		tell = func() error { return r.attempt.Fail(r.lasting, r.Store.NoteFull(err).Error()) }
 	case stopped || crashed && r.shutdown.Err() != nil:
 		r.log.Info("job stopped")
 		tell = func() error { return r.attempt.Release(r.lasting, "its worker was stopped", false) }

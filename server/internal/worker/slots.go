@@ -43,12 +43,14 @@ func FindSlots(binary string, cpus int, log *slog.Logger) []Slot {
 			}
 		}
 	}
-	if len(slots) == 0 && cpus > 0 {
-		level := slog.LevelWarn
-		if errors.Is(err, job.ErrNotInstalled) {
-			level = slog.LevelInfo
-		}
-		log.Log(context.Background(), level, "using only the CPU", "reason", err)
+	switch {
+	case len(slots) > 0:
+	case cpus == 0:
+		log.Info("running no jobs in this process", "reason", err)
+	case errors.Is(err, job.ErrNotInstalled):
+		log.Info("using only the CPU", "reason", err)
+	default:
+		log.Warn("using only the CPU", "reason", err, "hint", "a container needs --gpus all")
 	}
 	for i := range cpus {
 		add(job.CPU, i, job.Child{Binary: binary})
