@@ -6,7 +6,10 @@
 // A device may round subnormal results to zero.
 package kernels
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // ErrMemory reports a module that does not fit the device.
 var ErrMemory = errors.New("not enough memory")
@@ -143,4 +146,12 @@ func Fetch(m Machine, at Addr, n int) ([]float32, error) {
 func Fetch64(m Machine, at Addr, n int) ([]float64, error) {
 	numbers := make([]float64, n)
 	return numbers, m.Read64(numbers, at)
+}
+
+// CheckRange returns an error unless n numbers at an address lie within a memory of the given size.
+func CheckRange(at Addr, n, size int) error {
+	if at < 0 || int(at) > size-n {
+		return fmt.Errorf("%d numbers at address %d lie outside a memory of %d", n, at, size)
+	}
+	return nil
 }

@@ -68,6 +68,9 @@ type Backward struct {
 	Pull     Table
 }
 
+// HasQ reports whether the slope takes part.
+func (b Backward) HasQ() bool { return b.Q.At != 0 }
+
 // Linear sets each row of Out to that row of In times Weights. The tables have the rows of the
 // Batch and do not overlap, and the Batch does not write the Weights.
 type Linear struct {

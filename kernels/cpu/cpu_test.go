@@ -90,6 +90,15 @@ func TestSmallLoopsAreShared(t *testing.T) {
 	}
 }
 
+func TestAccessBeyondTheMemoryIsAnError(t *testing.T) {
+	var m kernels.Module
+	at := m.Alloc(16)
+	machine := loadWithNoise(t, New(), &m, m.Size())
+	if machine.Write(at, make([]float32, 17)) == nil || machine.Read64(make([]float64, 17), at) == nil {
+		t.Error("17 numbers fit where there are 16")
+	}
+}
+
 func TestLoadRefusesMoreThanTheMachineHas(t *testing.T) {
 	var m kernels.Module
 	m.Alloc(1 << 46)

@@ -41,7 +41,7 @@ func load[T kernels.Number](d Device, k *simd.Kernels[T], module *kernels.Module
 	m := &machine[T]{
 		kernels:  k,
 		seed:     module.Seed,
-		memory:   simd.Alloc[T](module.Size() + simd.Pad(1)),
+		memory:   simd.Alloc[T](module.Size() + simd.Pad(1))[:module.Size()],
 		pool:     newPool(d.Cores),
 		networks: map[placedNetwork]*network[T]{},
 		maps:     map[placedProgram]*mapCode[T]{},

@@ -26,12 +26,18 @@ func (m *machine[T]) Read(dst []float32, at kernels.Addr) error    { return read
 func (m *machine[T]) Read64(dst []float64, at kernels.Addr) error  { return read(m, dst, at) }
 
 func write[T, From kernels.Number](m *machine[T], at kernels.Addr, src []From) error {
+	if err := kernels.CheckRange(at, len(src), len(m.memory)); err != nil {
+		return err
+	}
 	kernels.Convert(m.memory[at:], src)
 	m.wrote(at, len(src))
 	return nil
 }
 
 func read[T, To kernels.Number](m *machine[T], dst []To, at kernels.Addr) error {
+	if err := kernels.CheckRange(at, len(dst), len(m.memory)); err != nil {
+		return err
+	}
 	kernels.Convert(dst, m.memory[at:][:len(dst)])
 	return nil
 }

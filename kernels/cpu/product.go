@@ -46,6 +46,9 @@ func (m *machine[T]) product(op kernels.Product, each scheduler) func(worker int
 	m.scratchSize = max(m.scratchSize, simd.Stride(bandRows)*(simd.Stride(slabDepth)+simd.Stride(width)))
 	bands, gram := parts(rows, bandRows), op.B == op.A.T() && rows > bandRows
 	return func(worker int) {
+		if inner == 0 && !op.Accumulate {
+			clear(m.memory[op.C.At:][:op.C.Len()])
+		}
 		p.triangle = gram && (!op.Accumulate || p.symmetric(worker, each))
 		for p.first = 0; p.first < inner; p.first += slabDepth {
 			p.depth = min(slabDepth, inner-p.first)
@@ -89,7 +92,7 @@ func (p *product[T]) band(worker, row int) {
 	fresh := p.first == 0 && !p.Accumulate
 	for j := 0; j < end; j += p.width {
 		inMemory, columns := p.view(p.C).From(row, j), min(p.width, p.C.Columns-j)
-		c := simd.Matrix[T]{Data: inMemory.Data, Stride: inMemory.Row}
+		c := simd.Matrix[T]{Data: inMemory.Data[:cap(inMemory.Data)], Stride: inMemory.Row} // the capacity holds the padding
 		if columns < p.width {
 			c = edge
 			assign(edge.View(), inMemory, rows, columns)

@@ -23,10 +23,8 @@ func (p *batchPlan[T]) addTo(sums ...*sum[T]) {
 	}
 }
 
-func hasQ(b kernels.Backward) bool { return b.Q.At != 0 }
-
 func (p *batchPlan[T]) forward(stage kernels.Forward, following []kernels.Backward) func(*block[T]) {
-	n, curved := p.network(stage), slices.ContainsFunc(following, hasQ)
+	n, curved := p.network(stage), slices.ContainsFunc(following, kernels.Backward.HasQ)
 	p.reads = append(p.reads, n)
 	output, slope, features := p.columns[stage.Output], p.slot(stage.Slope), p.slot(stage.Features)
 	return func(b *block[T]) {
@@ -35,7 +33,7 @@ func (p *batchPlan[T]) forward(stage kernels.Forward, following []kernels.Backwa
 }
 
 func (p *batchPlan[T]) backward(stage kernels.Backward, forward kernels.Forward, following []kernels.Backward) func(*block[T]) {
-	n, again := p.network(forward), slices.ContainsFunc(following, hasQ)
+	n, again := p.network(forward), slices.ContainsFunc(following, kernels.Backward.HasQ)
 	layers := p.gradient(forward.Network, stage.Gradient)
 	p.addTo(layers...)
 	alpha, q, pull, features := p.columns[stage.Alpha], p.slot(stage.Q), p.slot(stage.Pull), p.slot(forward.Features)

@@ -21,13 +21,17 @@ static cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t opA, cublasO
   return cublasGemmEx(handle, opA, opB, m, n, k, &alpha, (void *)a, CUDA_R_32F, lda, (void *)b, CUDA_R_32F, ldb,
                       &beta, (void *)c, CUDA_R_32F, ldc, precision, CUBLAS_GEMM_DEFAULT);
 }
+
+static cublasStatus_t gemm64(cublasHandle_t handle, cublasOperation_t opA, cublasOperation_t opB, int m, int n, int k,
+                             CUdeviceptr a, int lda, CUdeviceptr b, int ldb, double beta, CUdeviceptr c, int ldc) {
+  const double alpha = 1;
+  return cublasDgemm(handle, opA, opB, m, n, k, &alpha, (double *)a, lda, (double *)b, ldb, &beta, (double *)c, ldc);
+}
 */
 import "C"
 
 import (
 	"fmt"
-
-	"gorgonia.org/cu"
 
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cuda/internal/plan"
@@ -50,7 +54,7 @@ func newBLAS() (blas, error) {
 func (b blas) destroy() error { return blasError(C.cublasDestroy(b.handle)) }
 
 // gemm puts a product of matrices in the given memory on a lane.
-func (b blas) gemm(l lane, memory cu.DevicePtr, g plan.Gemm) error {
+func (b blas) gemm(l lane, m memory, g plan.Gemm) error {
 	if err := blasError(C.bind(b.handle, rawStream(l.stream), C.CUdeviceptr(l.workspace), workspaceBytes)); err != nil {
 		return err
 	}
@@ -58,12 +62,17 @@ func (b blas) gemm(l lane, memory cu.DevicePtr, g plan.Gemm) error {
 	if g.Accumulate {
 		beta = 1
 	}
+	at := func(v plan.View) C.CUdeviceptr { return C.CUdeviceptr(m.address(v.At)) }
+	rows, columns, inner := C.int(g.C.Rows), C.int(g.C.Columns), C.int(g.A.Columns)
+	if m.double {
+		return blasError(C.gemm64(b.handle, operation(g.A), operation(g.B), rows, columns, inner,
+			at(g.A), C.int(g.A.Pitch), at(g.B), C.int(g.B.Pitch), C.double(beta), at(g.C), C.int(g.C.Pitch)))
+	}
 	var precision C.cublasComputeType_t = C.CUBLAS_COMPUTE_32F
 	if g.TF32 {
 		precision = C.CUBLAS_COMPUTE_32F_FAST_TF32
 	}
-	at := func(v plan.View) C.CUdeviceptr { return C.CUdeviceptr(address(memory, v.At)) }
-	return blasError(C.gemm(b.handle, operation(g.A), operation(g.B), C.int(g.C.Rows), C.int(g.C.Columns), C.int(g.A.Columns),
+	return blasError(C.gemm(b.handle, operation(g.A), operation(g.B), rows, columns, inner,
 		at(g.A), C.int(g.A.Pitch), at(g.B), C.int(g.B.Pitch), beta, at(g.C), C.int(g.C.Pitch), precision))
 }
 

@@ -79,6 +79,14 @@ func (w wandering) Read(dst []float32, at kernels.Addr) error {
 	return elsewhere(func() error { return w.Machine.Read(dst, at) })
 }
 
+func (w wandering) Write64(at kernels.Addr, src []float64) error {
+	return elsewhere(func() error { return w.Machine.Write64(at, src) })
+}
+
+func (w wandering) Read64(dst []float64, at kernels.Addr) error {
+	return elsewhere(func() error { return w.Machine.Read64(dst, at) })
+}
+
 func (w wandering) Run(r kernels.Routine, times int) error {
 	return elsewhere(func() error { return w.Machine.Run(r, times) })
 }

@@ -17,7 +17,7 @@ const maxLanes = 8
 
 // load acquires what the plan needs and captures its routines.
 func (m *machine) load(p *plan.Plan, cubin []byte) (err error) {
-	r := recorder{lanes: make([]lane, min(p.Branches, maxLanes))}
+	r := recorder{memory: memory{double: p.Double}, lanes: make([]lane, min(p.Branches, maxLanes))}
 	if err := m.allocate(&r, p); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (m *machine) load(p *plan.Plan, cubin []byte) (err error) {
 		}
 	}
 	if err := errors.Join(
-		cu.MemsetD32Async(m.memory, 0, int64(m.size), m.stream),
+		cu.MemsetD32Async(m.memory.start, 0, m.memory.bytes(m.size)/4, m.stream),
 		upload(m.stream, r.operands, p.Operands),
 		m.stream.Synchronize(),
 	); err != nil {
@@ -66,7 +66,7 @@ func (m *machine) allocate(r *recorder, p *plan.Plan) error {
 	const alignment = 256 // of the arena, and what cuBLAS asks of a workspace
 	operandsAt := len(r.lanes) * workspaceBytes
 	memoryAt := operandsAt + (len(p.Operands)*operandBytes+alignment-1)/alignment*alignment
-	bytes := int64(memoryAt) + int64(p.Size)*floatBytes
+	bytes := int64(memoryAt) + r.memory.bytes(p.Size)
 	arena, err := cu.MemAlloc(bytes)
 	if errors.Is(err, cu.OutOfMemory) {
 		free, total, _ := cu.MemInfo() // only for the message
@@ -80,7 +80,7 @@ func (m *machine) allocate(r *recorder, p *plan.Plan) error {
 	for i := range r.lanes {
 		r.lanes[i].workspace = arena + cu.DevicePtr(i*workspaceBytes)
 	}
-	r.operands, r.memory = arena+cu.DevicePtr(operandsAt), arena+cu.DevicePtr(memoryAt)
+	r.operands, r.memory.start = arena+cu.DevicePtr(operandsAt), arena+cu.DevicePtr(memoryAt)
 	return nil
 }
 

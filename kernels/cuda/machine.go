@@ -14,10 +14,7 @@ import (
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
-const (
-	floatBytes   = 4
-	operandBytes = 8
-)
+const operandBytes = 8
 
 var errClosed = errors.New("the machine is closed")
 
@@ -25,42 +22,64 @@ var errClosed = errors.New("the machine is closed")
 type machine struct {
 	device   *device
 	size     int // of the module's own memory
-	memory   cu.DevicePtr
+	memory   memory
 	stream   cu.Stream
 	routines []graph
 	releases []func() error // of everything acquired, in that order
 	closed   bool
 }
 
-func address(memory cu.DevicePtr, at kernels.Addr) cu.DevicePtr {
-	return memory + cu.DevicePtr(at)*floatBytes
+// memory is a plan's numbers on the card.
+type memory struct {
+	start  cu.DevicePtr
+	double bool
 }
 
-func (m *machine) Write(at kernels.Addr, src []float32) error {
-	return m.access(at, len(src), func(to cu.DevicePtr) error { return upload(m.stream, to, src) })
+func (m memory) bytes(numbers int) int64 {
+	if m.double {
+		return 8 * int64(numbers)
+	}
+	return 4 * int64(numbers)
 }
 
-func (m *machine) Read(dst []float32, at kernels.Addr) error {
-	return m.access(at, len(dst), func(from cu.DevicePtr) error { return download(m.stream, dst, from) })
+func (m memory) address(at kernels.Addr) cu.DevicePtr {
+	return m.start + cu.DevicePtr(m.bytes(int(at)))
 }
 
-func (m *machine) Write64(at kernels.Addr, src []float64) error {
-	numbers := make([]float32, len(src))
-	kernels.Convert(numbers, src)
-	return m.Write(at, numbers)
+func (m *machine) Write(at kernels.Addr, src []float32) error   { return write(m, at, src) }
+func (m *machine) Write64(at kernels.Addr, src []float64) error { return write(m, at, src) }
+func (m *machine) Read(dst []float32, at kernels.Addr) error    { return read(m, dst, at) }
+func (m *machine) Read64(dst []float64, at kernels.Addr) error  { return read(m, dst, at) }
+
+func write[T kernels.Number](m *machine, at kernels.Addr, src []T) error {
+	return m.access(at, len(src), func(to cu.DevicePtr) error {
+		if m.memory.double {
+			return upload(m.stream, to, converted[float64](src))
+		}
+		return upload(m.stream, to, converted[float32](src))
+	})
 }
 
-func (m *machine) Read64(dst []float64, at kernels.Addr) error {
-	numbers, err := kernels.Fetch(m, at, len(dst))
-	kernels.Convert(dst, numbers)
-	return err
+func converted[To, From kernels.Number](src []From) []To {
+	dst := make([]To, len(src))
+	kernels.Convert(dst, src)
+	return dst
+}
+
+func read[T kernels.Number](m *machine, dst []T, at kernels.Addr) error {
+	return m.access(at, len(dst), func(from cu.DevicePtr) error {
+		if m.memory.double {
+			return download[float64](m.stream, dst, from)
+		}
+		return download[float32](m.stream, dst, from)
+	})
 }
 
 func (m *machine) access(at kernels.Addr, n int, f func(cu.DevicePtr) error) error {
-	if at < 0 || int(at) > m.size-n {
-		return fmt.Errorf("%d numbers at address %d lie outside a memory of %d", n, at, m.size)
+	if err := kernels.CheckRange(at, n, m.size); err != nil {
+		return err
 	}
-	return m.do(func() error { return f(address(m.memory, at)) })
+	return m.do(func() error { return f(m.memory.address(at)) })
 }
 
 func (m *machine) Run(r kernels.Routine, times int) error {
@@ -103,17 +122,20 @@ func (m *machine) do(f func() error) error {
 	return m.device.do(f)
 }
 
-func upload[T float32 | int64](stream cu.Stream, to cu.DevicePtr, src []T) error {
+func upload[T kernels.Number | int64](stream cu.Stream, to cu.DevicePtr, src []T) error {
 	return transfer(stream, src, func(host unsafe.Pointer, bytes int64) error { return cu.MemcpyHtoDAsync(to, host, bytes, stream) })
 }
 
-func download(stream cu.Stream, dst []float32, from cu.DevicePtr) error {
-	return transfer(stream, dst, func(host unsafe.Pointer, bytes int64) error { return cu.MemcpyDtoHAsync(host, from, bytes, stream) })
+func download[Stored, T kernels.Number](stream cu.Stream, dst []T, from cu.DevicePtr) error {
+	stored := make([]Stored, len(dst))
+	err := transfer(stream, stored, func(host unsafe.Pointer, bytes int64) error { return cu.MemcpyDtoHAsync(host, from, bytes, stream) })
+	kernels.Convert(dst, stored)
+	return err
 }
 
 // transfer enqueues a copy behind the stream's work and waits for it. The driver may hold the
 // slice's address after the call that enqueues, which cgo allows only while it is pinned.
-func transfer[T float32 | int64](stream cu.Stream, host []T, enqueue func(host unsafe.Pointer, bytes int64) error) error {
+func transfer[T kernels.Number | int64](stream cu.Stream, host []T, enqueue func(host unsafe.Pointer, bytes int64) error) error {
 	if len(host) == 0 {
 		return nil
 	}

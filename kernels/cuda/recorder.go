@@ -31,10 +31,11 @@ func (l lane) follow(other lane) error {
 
 // recorder puts a plan's steps on streams.
 type recorder struct {
-	memory, operands cu.DevicePtr
-	functions        map[string]cu.Function
-	blas             blas
-	lanes            []lane // a routine starts and ends on the first
+	memory    memory
+	operands  cu.DevicePtr
+	functions map[string]cu.Function
+	blas      blas
+	lanes     []lane // a routine starts and ends on the first
 }
 
 func (r *recorder) enqueue(l lane, steps []plan.Step, iteration int) (err error) {
@@ -62,7 +63,7 @@ func (r *recorder) enqueue(l lane, steps []plan.Step, iteration int) (err error)
 }
 
 func (r *recorder) launch(l lane, launch plan.Launch) error {
-	args := append([]int{int(r.memory), launch.Rows}, launch.Args...) // cu reads eight bytes for each
+	args := append([]int{int(r.memory.start), launch.Rows}, launch.Args...) // cu reads eight bytes for each
 	addresses := make([]unsafe.Pointer, len(args))
 	for i := range args {
 		addresses[i] = unsafe.Pointer(&args[i])

@@ -9,7 +9,7 @@ import (
 
 func matrixCases() []Case {
 	var cases []Case
-	for _, size := range [][3]int{{1, 1, 1}, {1, 1000, 1}, {7, 1, 5}, {3, 17, 1}, {1, 9, 33}, {64, 64, 64}, {65, 65, 64}, {101, 46, 129}, {5, 401, 261}} {
+	for _, size := range [][3]int{{1, 1, 1}, {3, 0, 2}, {1, 1000, 1}, {7, 1, 5}, {3, 17, 1}, {1, 9, 33}, {64, 64, 64}, {65, 65, 64}, {101, 46, 129}, {5, 401, 261}} {
 		cases = append(cases, Case{
 			Name:  fmt.Sprintf("product/%d×%d×%d", size[0], size[1], size[2]),
 			build: func(s *scene) { s.products(size[0], size[1], size[2]) },

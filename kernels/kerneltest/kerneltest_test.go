@@ -63,7 +63,10 @@ func TestCasesCatchFaults(t *testing.T) {
 		{"last row skipped", "map/", faulty[kernels.Batch](func(b kernels.Batch) kernels.Batch { b.Rows--; return b })},
 		{"iteration skipped", "loop/", faulty[kernels.Loop](func(l kernels.Loop) kernels.Loop { l.Times--; return l })},
 		{"Q ignored", "network/large seeds", faulty[kernels.Backward](func(b kernels.Backward) kernels.Backward { b.Q = kernels.Table{}; return b })},
-		{"Accumulate ignored", "product/", faulty[kernels.Product](func(p kernels.Product) kernels.Product { p.Accumulate = false; return p })},
+		{"Pull ignored", "network/two gradients", faulty[kernels.Backward](func(b kernels.Backward) kernels.Backward { b.Pull = kernels.Table{}; return b })},
+		{"Transposed ignored", "linear/41", faulty[kernels.Linear](func(l kernels.Linear) kernels.Linear { l.Weights.Transposed = false; return l })},
+		{"factors exchanged", "outer/41", faulty[kernels.Outer](func(o kernels.Outer) kernels.Outer { o.A, o.B = o.B, o.A; return o })},
+		{"Accumulate ignored", "product/1", faulty[kernels.Product](func(p kernels.Product) kernels.Product { p.Accumulate = false; return p })},
 		{"group skipped", "argmax/", faulty[kernels.ArgMax](func(a kernels.ArgMax) kernels.ArgMax { a.Groups--; return a })},
 		{"list skipped", "routine/parallel", faulty[kernels.Parallel](func(p kernels.Parallel) kernels.Parallel { return p[:len(p)-1] })},
 	} {
@@ -74,6 +77,25 @@ func TestCasesCatchFaults(t *testing.T) {
 		for _, c := range cases {
 			if worst, err := c.WithTF32().Run(test.device); err == nil {
 				t.Errorf("%s: case %q passed with error %g", test.fault, c.Name, worst)
+			}
+		}
+	}
+}
+
+// single is Reference, but always in float32.
+type single struct{ Reference }
+
+func (s single) Load(m *kernels.Module) (kernels.Machine, error) {
+	changed := *m
+	changed.Double = false
+	return s.Reference.Load(&changed)
+}
+
+func TestCasesCatchLostPrecision(t *testing.T) {
+	for _, c := range Cases() {
+		if strings.HasPrefix(c.Name, "routine/") {
+			if _, err := c.WithTF32().Run(single{}); (err != nil) != c.double {
+				t.Errorf("%s in float32: %v", c.Name, err)
 			}
 		}
 	}

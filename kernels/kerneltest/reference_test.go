@@ -74,3 +74,17 @@ func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 		}
 	}
 }
+
+func TestLinearAndOuterByHand(t *testing.T) {
+	s := newScene("by hand")
+	in, out := kernels.Table{At: s.numbers("in", 1, 2, 3, 4), Rows: 2, Columns: 2}, s.Table(2, 3) // rows (1 3) and (2 4)
+	weights, sum := kernels.Matrix{At: s.numbers("weights", 1, 0, 2, 0, 1, -1), Rows: 2, Columns: 3}, s.Matrix(2, 3)
+	s.batch(2, kernels.Linear{Out: out, In: in, Weights: weights}, kernels.Outer{Sum: sum, A: in, B: out})
+	memory := run(t, s)
+	if got, want := memory[out.At:][:out.Len()], []float64{1, 2, 3, 4, -1, 0}; !slices.Equal(got, want) {
+		t.Errorf("Linear gives %v, want %v", got, want)
+	}
+	if got, want := memory[sum.At:][:sum.Len()], []float64{5, 11, -1, 11, 25, -3}; !slices.Equal(got, want) {
+		t.Errorf("Outer gives %v, want %v", got, want)
+	}
+}

@@ -25,25 +25,29 @@ func useToolkit(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 }
 
-// collector is a device that only gathers the routines of every module offered to it.
+// collector is a device that only gathers the routines of every module of its precision.
 type collector struct{ kernels.Module }
 
 func (*collector) Name() string { return "cuda (collector)" }
 
 func (c *collector) Load(m *kernels.Module) (kernels.Machine, error) {
-	c.Routines = append(c.Routines, m.Routines...)
+	if m.Double == c.Double {
+		c.Routines = append(c.Routines, m.Routines...)
+	}
 	return nil, errors.ErrUnsupported
 }
 
 func TestEveryCaseCompiles(t *testing.T) {
 	useToolkit(t)
-	var all collector
-	for _, c := range kerneltest.Cases() {
-		if _, err := c.Run(&all); !errors.Is(err, errors.ErrUnsupported) {
-			t.Fatalf("%s: %v", c.Name, err)
+	for _, double := range []bool{false, true} {
+		all := collector{kernels.Module{Double: double}}
+		for _, c := range kerneltest.Cases() {
+			if _, err := c.Run(&all); !errors.Is(err, errors.ErrUnsupported) {
+				t.Fatalf("%s: %v", c.Name, err)
+			}
 		}
+		all.compile(t)
 	}
-	all.compile(t)
 }
 
 func TestTrainingAndRolloutsCompile(t *testing.T) {

@@ -26,8 +26,8 @@ func view(m kernels.Matrix) View {
 	return View{At: m.At, Rows: rows, Columns: columns, Pitch: max(1, m.Columns), RowMajor: !m.Transposed}
 }
 
-func tableView(t kernels.Table) View {
-	return View{At: t.At, Rows: t.Rows, Columns: t.Columns, Pitch: t.Rows}
+func (b *batchPlanner) tableView(t kernels.Table) View {
+	return View{At: t.At, Rows: b.rows, Columns: t.Columns, Pitch: t.Rows}
 }
 
 func (v View) transposed() View {

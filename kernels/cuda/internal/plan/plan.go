@@ -19,6 +19,7 @@ var library string
 type Plan struct {
 	Source   string   // CUDA C that holds no addresses, sizes or seed, so that similar modules share it
 	Kernels  []string // the names of those that the routines launch
+	Double   bool     // its numbers are float64
 	Size     int      // of the memory, in numbers: the module's own, then scratch that starts undefined
 	Operands []int64  // a table that the kernels of Maps read
 	Routines [][]Step
@@ -61,16 +62,17 @@ func (Fork) isStep()      {}
 
 type planner struct {
 	Plan
-	module   *kernels.Module
-	scratch  kernels.Module    // the module's layout, extended by the scratch now in use
-	mapNames map[string]string // by the kernel's body
-	forked   bool
-	err      error
+	module  *kernels.Module
+	scratch kernels.Module    // the module's layout, extended by the scratch now in use
+	names   map[string]string // of the generated functions and kernels, by their bodies
+	forked  bool
+	err     error
 }
 
 // New plans a module.
 func New(m *kernels.Module) (*Plan, error) {
-	p := planner{Plan: Plan{Source: library, Size: m.Size(), Branches: 1}, module: m, mapNames: map[string]string{}}
+	source := fmt.Sprintf("#define DOUBLE %d\n%s", flag(m.Double), library)
+	p := planner{Plan: Plan{Source: source, Double: m.Double, Size: m.Size(), Branches: 1}, module: m, names: map[string]string{}}
 	for i, ops := range m.Routines {
 		p.Routines = append(p.Routines, p.ops(ops))
 		if p.err != nil {
@@ -78,6 +80,14 @@ func New(m *kernels.Module) (*Plan, error) {
 		}
 	}
 	return &p.Plan, nil
+}
+
+// flag is a truth value as C has it.
+func flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func (p *planner) fail(err error) {
@@ -140,9 +150,13 @@ func (p *planner) argMax(op kernels.ArgMax) []Step {
 	}
 }
 
-func (p *planner) launch(kernel string, rows, columns int, args ...int) Launch {
+func (p *planner) uses(kernel string) {
 	if !slices.Contains(p.Kernels, kernel) {
 		p.Kernels = append(p.Kernels, kernel)
 	}
+}
+
+func (p *planner) launch(kernel string, rows, columns int, args ...int) Launch {
+	p.uses(kernel)
 	return Launch{Kernel: kernel, Rows: rows, Columns: columns, Args: args}
 }

@@ -41,7 +41,7 @@ func training(m *kernels.Module, rows int) (kernels.Forward, kernels.Backward) {
 
 func TestEveryOperationHasAnExpression(t *testing.T) {
 	for op := range program.NumOps {
-		if c := expression(&program.Instruction{Op: op}); c == "" || strings.Contains(c, "%!") {
+		if c := expression(&program.Instruction{Op: op}, false); c == "" || strings.Contains(c, "%!") {
 			t.Errorf("%v is %q", op, c)
 		}
 	}
@@ -64,16 +64,32 @@ func TestLoopOfMapsIsOneLaunch(t *testing.T) {
 	}
 }
 
+func TestRunsOfMapsShareALaunchAndTheirCode(t *testing.T) {
+	m := &kernels.Module{}
+	stage, linear := noise(m, 10), kernels.Linear{Out: m.Table(10, 2), In: m.Table(10, 2), Weights: m.Matrix(2, 2)}
+	p := planOf(t, m, batch(10, kernels.Loop{Times: 400, Stages: []kernels.Stage{stage, stage, linear, stage, stage, stage}}))
+	if steps := p.Routines[0][0].(Repeat).Steps; len(steps) != 3 {
+		t.Errorf("an iteration's steps are %#v", steps)
+	}
+	if n := strings.Count(p.Source, "\nSTAGE("); n != 1 {
+		t.Errorf("the Map is compiled %d times", n)
+	}
+}
+
 func TestOnlyHiddenLayersUseTF32(t *testing.T) {
 	const rows = 100
-	m := &kernels.Module{}
-	f, b := training(m, rows)
-	square := kernels.Product{C: m.Matrix(40, 40), A: m.Matrix(40, 40), B: m.Matrix(40, 40)}
-	for _, g := range planOf(t, m, batch(rows, f, b), square).Products {
-		sides := []int{g.A.Rows, g.A.Columns, g.B.Columns}
-		// A first or output layer has a side below the width.
-		if hidden := slices.Min(sides) == f.Network.Width; g.TF32 != hidden {
-			t.Errorf("the product of sides %v has TF32 %t", sides, g.TF32)
+	for _, double := range []bool{false, true} {
+		m := &kernels.Module{Double: double}
+		f, b := training(m, rows)
+		square := kernels.Product{C: m.Matrix(40, 40), A: m.Matrix(40, 40), B: m.Matrix(40, 40)}
+		linear := kernels.Linear{Out: m.Table(rows, 40), In: m.Table(rows, 40), Weights: square.A}
+		outer := kernels.Outer{Sum: square.C, A: linear.In, B: linear.Out}
+		for _, g := range planOf(t, m, batch(rows, f, b, linear, outer), square).Products {
+			sides := []int{g.A.Rows, g.A.Columns, g.B.Columns}
+			// A first or output layer has a side below the width.
+			if hidden := slices.Min(sides) == f.Network.Width; g.TF32 != (hidden && !double) {
+				t.Errorf("double %t: the product of sides %v has TF32 %t", double, sides, g.TF32)
+			}
 		}
 	}
 }

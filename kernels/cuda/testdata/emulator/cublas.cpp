@@ -1,4 +1,4 @@
-// Column-major float32 products, with cuBLAS's checks of their arguments.
+// Column-major products, with cuBLAS's checks of their arguments.
 #include <cublas_v2.h>
 
 #include <algorithm>
@@ -14,7 +14,7 @@ using namespace emulator;
 struct cublasContext {
   CUstream stream;
   void *workspace;
-  std::set<std::array<int, 6>> warm;  // kinds of product that have run outside a capture
+  std::set<std::array<int, 7>> warm;  // kinds of product that have run outside a capture
 };
 
 #define ENTER_BLAS \
@@ -24,8 +24,9 @@ struct cublasContext {
 namespace {
 
 // Matrix is op(X), with X stored column-major.
+template <typename Number>
 struct Matrix {
-  const float *data;
+  const Number *data;
   bool transposed;
   size_t rows, columns, pitch;
 
@@ -35,36 +36,57 @@ struct Matrix {
 
   bool valid() const {
     const auto start = reinterpret_cast<CUdeviceptr>(data);
-    return pitch >= std::max<size_t>(1, storedRows()) && start % 4 == 0 && allocated(start, 4 * span());
+    return pitch >= std::max<size_t>(1, storedRows()) && start % sizeof(Number) == 0 && allocated(start, sizeof(Number) * span());
   }
 
   bool overlaps(const Matrix &other) const { return data < other.data + other.span() && other.data < data + span(); }
 
   // Returns a dense column-major copy, rounded to TF32's ten bits if asked.
-  std::vector<float> pack(bool tf32) const {
-    std::vector<float> packed(rows * columns);
+  std::vector<Number> pack(bool tf32) const {
+    std::vector<Number> packed(rows * columns);
     for (size_t j = 0; j < storedColumns(); j++) {
       for (size_t i = 0; i < storedRows(); i++) packed[transposed ? i * rows + j : j * rows + i] = data[j * pitch + i];
     }
     if (tf32) {
-      for (float &x : packed) x = std::isnan(x) ? x : __builtin_bit_cast(float, (__builtin_bit_cast(unsigned, x) + 0x1000) & ~0x1fffu);
+      for (Number &x : packed) x = std::isnan(x) ? x : __builtin_bit_cast(float, (__builtin_bit_cast(unsigned, float(x)) + 0x1000) & ~0x1fffu);
     }
     return packed;
   }
 };
 
-void multiply(float alpha, const Matrix &a, const Matrix &b, float beta, float *c, size_t pitch, bool tf32) {
-  const std::vector<float> left = a.pack(tf32), right = b.pack(tf32);
+template <typename Number>
+void multiply(Number alpha, const Matrix<Number> &a, const Matrix<Number> &b, Number beta, Number *c, size_t pitch, bool tf32) {
+  const std::vector<Number> left = a.pack(tf32), right = b.pack(tf32);
   const size_t m = a.rows, k = a.columns;
   for (size_t j = 0; j < b.columns; j++) {
-    std::vector<float> sums(m);
+    std::vector<Number> sums(m);
     for (size_t l = 0; l < k; l++) {
-      const float factor = right[j * k + l];
+      const Number factor = right[j * k + l];
       for (size_t i = 0; i < m; i++) sums[i] += left[l * m + i] * factor;
     }
-    float *column = c + j * pitch;
+    Number *column = c + j * pitch;
     for (size_t i = 0; i < m; i++) column[i] = alpha * sums[i] + (beta == 0 ? 0 : beta * column[i]);
   }
+}
+
+template <typename Number>
+cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t opA, cublasOperation_t opB, int m, int n, int k, Number alpha,
+                    const Number *dataA, int lda, const Number *dataB, int ldb, Number beta, Number *dataC, int ldc, bool tf32) {
+  ENTER_BLAS;
+  REQUIRE(std::min({m, n, k, lda, ldb, ldc}) >= 0, CUBLAS_STATUS_INVALID_VALUE);
+  const Matrix<Number> a{dataA, opA != CUBLAS_OP_N, size_t(m), size_t(k), size_t(lda)};
+  const Matrix<Number> b{dataB, opB != CUBLAS_OP_N, size_t(k), size_t(n), size_t(ldb)};
+  const Matrix<Number> c{dataC, false, size_t(m), size_t(n), size_t(ldc)};
+  REQUIRE(a.valid() && b.valid() && c.valid(), CUBLAS_STATUS_INVALID_VALUE);
+  REQUIRE(!c.overlaps(a) && !c.overlaps(b), CUBLAS_STATUS_INVALID_VALUE);
+
+  const std::array<int, 7> kind{opA, opB, m, n, k, tf32, sizeof(Number)};
+  if (!capturing(handle->stream)) handle->warm.insert(kind);
+  REQUIRE(!capturing(handle->stream) || (handle->workspace && handle->warm.count(kind)), CUBLAS_STATUS_EXECUTION_FAILED);
+
+  const Work work = [=] { multiply(alpha, a, b, beta, dataC, ldc, tf32); };
+  REQUIRE(enqueue(handle->stream, work, handle->workspace) == CUDA_SUCCESS, CUBLAS_STATUS_EXECUTION_FAILED);
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 }  // namespace
@@ -103,23 +125,16 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t opA, cublas
                             const void *alphaAt, const void *dataA, cudaDataType typeA, int lda, const void *dataB,
                             cudaDataType typeB, int ldb, const void *betaAt, void *dataC, cudaDataType typeC, int ldc,
                             cublasComputeType_t precision, cublasGemmAlgo_t) {
-  ENTER_BLAS;
   const bool tf32 = precision == CUBLAS_COMPUTE_32F_FAST_TF32;
   REQUIRE(tf32 || precision == CUBLAS_COMPUTE_32F, CUBLAS_STATUS_NOT_SUPPORTED);
   REQUIRE(typeA == CUDA_R_32F && typeB == CUDA_R_32F && typeC == CUDA_R_32F, CUBLAS_STATUS_NOT_SUPPORTED);
-  REQUIRE(std::min({m, n, k, lda, ldb, ldc}) >= 0, CUBLAS_STATUS_INVALID_VALUE);
-  const Matrix a{static_cast<const float *>(dataA), opA != CUBLAS_OP_N, size_t(m), size_t(k), size_t(lda)};
-  const Matrix b{static_cast<const float *>(dataB), opB != CUBLAS_OP_N, size_t(k), size_t(n), size_t(ldb)};
-  const Matrix c{static_cast<const float *>(dataC), false, size_t(m), size_t(n), size_t(ldc)};
-  REQUIRE(a.valid() && b.valid() && c.valid(), CUBLAS_STATUS_INVALID_VALUE);
-  REQUIRE(!c.overlaps(a) && !c.overlaps(b), CUBLAS_STATUS_INVALID_VALUE);
+  const auto floats = [](const void *data) { return static_cast<const float *>(data); };
+  return gemm(handle, opA, opB, m, n, k, *floats(alphaAt), floats(dataA), lda, floats(dataB), ldb, *floats(betaAt),
+              static_cast<float *>(dataC), ldc, tf32);
+}
 
-  const std::array<int, 6> kind{opA, opB, m, n, k, tf32};
-  if (!capturing(handle->stream)) handle->warm.insert(kind);
-  REQUIRE(!capturing(handle->stream) || (handle->workspace && handle->warm.count(kind)), CUBLAS_STATUS_EXECUTION_FAILED);
-
-  const float alpha = *static_cast<const float *>(alphaAt), beta = *static_cast<const float *>(betaAt);
-  const Work work = [=] { multiply(alpha, a, b, beta, static_cast<float *>(dataC), ldc, tf32); };
-  REQUIRE(enqueue(handle->stream, work, handle->workspace) == CUDA_SUCCESS, CUBLAS_STATUS_EXECUTION_FAILED);
-  return CUBLAS_STATUS_SUCCESS;
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t opA, cublasOperation_t opB, int m, int n, int k,
+                           const double *alpha, const double *a, int lda, const double *b, int ldb, const double *beta,
+                           double *c, int ldc) {
+  return gemm(handle, opA, opB, m, n, k, *alpha, a, lda, b, ldb, *beta, c, ldc, false);
 }

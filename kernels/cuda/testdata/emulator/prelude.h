@@ -7,12 +7,15 @@
 extern "C" {
 float sinf(float), cosf(float), expf(float), logf(float), tanhf(float), sqrtf(float), fabsf(float);
 float floorf(float), rintf(float), atan2f(float, float), powf(float, float), fmaf(float, float, float);
+double sin(double), cos(double), exp(double), log(double), tanh(double), sqrt(double), fabs(double);
+double floor(double), atan2(double, double), pow(double, double);
 }
 
 static struct { unsigned x, y; } blockIdx;
 static struct { unsigned x; } blockDim, threadIdx;
 
 static inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+static inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 
 // The fast intrinsics lose accuracy as the angle grows. Here they do so grossly, beyond their stated range.
 static inline float coarsen(float angle) { return fabsf(angle) < 3.2f ? angle : rintf(angle); }
