@@ -58,7 +58,7 @@ func (m Matrix[T]) first(rows, columns int) *T {
 	if rows < 1 || columns < 1 {
 		panic("simd: an empty matrix")
 	}
-	_ = m.Data[(rows-1)*m.Stride+Pad(columns)-1]
+	_ = &m.Data[(rows-1)*m.Stride+Pad(columns)-1]
 	return &m.Data[0]
 }
 
