@@ -16,6 +16,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +53,7 @@ func (p *process) openAccess(e *Endpoints) (a access, err error) {
 			err = ifMissing(e.TokenFile, func() error { return p.writeSecret(e.TokenFile, []byte(rand.Text()+"\n")) })
 		}
 		if e.CertFile == "" && err == nil {
-			e.CertFile, keyFile, e.OwnCertificate = filepath.Join(p.dir.Path, "cert.pem"), filepath.Join(p.dir.Path, "key.pem"), true
+			e.CertFile, keyFile = filepath.Join(p.dir.Path, "cert.pem"), filepath.Join(p.dir.Path, "key.pem")
 			err = ifMissing(e.CertFile, func() error { return p.writeCertificate(e.CertFile, keyFile) })
 		}
 	}
@@ -62,7 +63,10 @@ func (p *process) openAccess(e *Endpoints) (a access, err error) {
 	if e.CertFile != "" && err == nil {
 		a.tls = &tls.Config{Certificates: make([]tls.Certificate, 1)}
 		if a.tls.Certificates[0], err = tls.LoadX509KeyPair(e.CertFile, keyFile); err != nil {
-			err = fmt.Errorf("%s and %s: %w", e.CertFile, keyFile, err)
+			return a, fmt.Errorf("%s and %s: %w", e.CertFile, keyFile, err)
+		}
+		if slices.Contains(a.tls.Certificates[0].Leaf.DNSNames, pb.CertificateName) {
+			e.Authority = pb.CertificateName
 		}
 	}
 	return a, err

@@ -73,7 +73,7 @@ func TestAnExposedServerMakesAndRequiresItsCredentials(t *testing.T) {
 	mentions(t, get(t, browser, "https://"+web+"/metrics", "Authorization", "Bearer "+token), `hjlearn_jobs{state="succeeded"} 1`, "hjlearn_refused_requests_total 23")
 
 	said := p.stdout.String() + p.stderr.String()
-	if mentions(t, said, tokenFile, fmt.Sprintf("--server HOST:%d --cert cert.pem --token-file token", port)); strings.Contains(said, token) {
+	if mentions(t, said, tokenFile, "-authority hjlearn", fmt.Sprintf("--server HOST:%d --cert cert.pem --token-file token", port)); strings.Contains(said, token) {
 		t.Error("the token is in the log")
 	}
 	for _, entry := range must(os.ReadDir(data))(t) {

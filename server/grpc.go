@@ -41,7 +41,6 @@ func (p *process) serveGRPC(ctx context.Context, listener net.Listener) error {
 		grpc.ConnectionTimeout(20 * time.Second),
 		grpc.MaxConcurrentStreams(2 * maxWatchers),
 		grpc.MaxHeaderListSize(16 << 10),
-		grpc.SharedWriteBuffer(true),
 	}
 	if p.access.tls != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(p.access.tls)))

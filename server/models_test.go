@@ -75,7 +75,7 @@ func TestUploadsAreCheckedAndJobsKeepTheirOwnCopy(t *testing.T) {
 	refused(t, errorOf(s.Upload(ctx, strings.NewReader(""))), codes.InvalidArgument, "empty")
 	refused(t, errorOf(s.Upload(ctx, zeros{})), codes.InvalidArgument, "larger than 256 MiB")
 
-	padded := append(content, make([]byte, 3*pb.ChunkSize)...) // which a reader ignores
+	padded := slices.Concat(content, make([]byte, 3*pb.ChunkSize)) // which a reader ignores
 	name := must(s.Upload(ctx, bytes.NewReader(padded)))(t)
 	listed := must(pb.NewModelsClient(s.Connection()).ListModels(ctx, new(pb.ListModelsRequest)))(t).GetModels()
 	if len(listed) != 1 || listed[0].GetName() != name || !bytes.Equal(s.download(name), padded) {

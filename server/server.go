@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -51,8 +52,8 @@ type Config struct {
 type Endpoints struct {
 	GRPC, HTTP          net.Addr
 	TokenFile, CertFile string
-	// OwnCertificate means that the process made the certificate, which then names no real host.
-	OwnCertificate bool
+	// Authority is the name that a client must expect of the certificate, if that is not the host's.
+	Authority string
 }
 
 func (c Config) check() error {
@@ -137,15 +138,26 @@ func Run(ctx context.Context, config Config) (err error) {
 	if p.Retain > 0 {
 		group.Go(func() error { return every(ctx, min(max(p.Retain, p.beat()), time.Minute), p.expire) })
 	}
-	var names []string
-	for _, slot := range p.slots {
-		names = append(names, slot.Name)
-	}
-	p.Log.Info("ready", "grpc", endpoints.GRPC, "http", endpoints.HTTP, "data", p.dir.Path, "slots", names)
+	p.logReady(ctx, endpoints)
 	if p.Ready != nil {
 		p.Ready(endpoints)
 	}
 	return group.Wait()
+}
+
+func (p *process) logReady(ctx context.Context, e Endpoints) {
+	var slots []string
+	for _, slot := range p.slots {
+		slots = append(slots, slot.Name)
+	}
+	address := func(key string, bound net.Addr) slog.Attr {
+		if bound == nil {
+			return slog.Attr{}
+		}
+		return slog.String(key, bound.String())
+	}
+	p.Log.LogAttrs(ctx, slog.LevelInfo, "ready", address("grpc", e.GRPC), address("http", e.HTTP),
+		slog.String("slots", strings.Join(slots, ",")), slog.String("data", p.dir.Path), slog.String("token_file", e.TokenFile))
 }
 
 // open finds or makes the credentials and the store.

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hjlearn/hjlearn/client"
-	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 	"github.com/hjlearn/hjlearn/server"
 )
 
@@ -115,8 +114,8 @@ func clientCommands(e server.Endpoints) string {
 	if e.CertFile != "" {
 		files, train, grpcurl = append(files, e.CertFile), train+" --cert cert.pem", "grpcurl -cacert cert.pem"
 	}
-	if e.OwnCertificate {
-		grpcurl += " -authority " + pb.CertificateName
+	if e.Authority != "" {
+		grpcurl += " -authority " + e.Authority
 	}
 	if e.TokenFile != "" {
 		files, train = append(files, e.TokenFile), train+" --token-file token"

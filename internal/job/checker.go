@@ -56,8 +56,8 @@ func (c *Checker) Check(ctx context.Context, spec *pb.JobSpec) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
-	process, began := c.child.Process, time.Now()
-	spare := context.AfterFunc(limited, func() { _ = process.Kill() })
+	child, began := c.child, time.Now()
+	spare := context.AfterFunc(limited, func() { _ = child.Process.Kill() })
 	answer := new(wrapperspb.StringValue)
 	_, err := protodelim.MarshalTo(c.specs, spec)
 	if err == nil {
@@ -66,21 +66,26 @@ func (c *Checker) Check(ctx context.Context, spec *pb.JobSpec) error {
 	if !spare() || err != nil || time.Since(began) > time.Second { // a long check may have left it large
 		c.Close()
 	}
-	switch {
-	case err == nil && answer.GetValue() == "":
+	if err == nil && answer.GetValue() == "" {
 		return nil
-	case err == nil:
+	} else if err == nil {
 		return Mistake(answer.GetValue())
+	}
+	said := c.said.String()
+	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
 		return Mistake(fmt.Sprintf("problem: it takes more than %v to trace; look for a loop that does too much", checkTime))
-	case outOfMemory.MatchString(c.said.String()):
-		return Mistake(fmt.Sprintf("problem: it takes more than %d GiB of memory to trace; look for a list or string that keeps growing", checkMemory>>30))
-	case kept && c.said.String() == "": // it was killed while it waited
+	case said == "" && kept: // it may have been killed while it waited
 		return c.Check(ctx, spec)
+	case said == "" || outOfMemory.MatchString(said): // the system kills without a word
+		return Mistake(fmt.Sprintf("problem: it takes too much memory to trace (at most %d GiB); look for a list or string that keeps growing", checkMemory>>30))
+	case child.ProcessState.ExitCode() == ExitFailed:
+		return fmt.Errorf("the process that checks specs failed: %s", said)
 	}
-	return fmt.Errorf("the process that checks specs ended: %w: %s", err, c.said.String())
+	cause, _, _ := strings.Cut(said, "\n")
+	return Mistake("problem: tracing it crashed, which is a bug in hjlearn: " + cause)
 }
 
 func (c *Checker) start() error {
@@ -98,6 +103,7 @@ func (c *Checker) start() error {
 	if err := child.Start(); err != nil {
 		return err
 	}
+	makeExpendable(child.Process.Pid)
 	c.child, c.specs, c.answers = child, specs, bufio.NewReader(answers)
 	return nil
 }

@@ -15,7 +15,13 @@ func startInBackground(child *exec.Cmd) error {
 	}
 	// By group, since a priority belongs to a thread. Failure means that we are nicer than that already.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, child.Process.Pid, niceness)
+	makeExpendable(child.Process.Pid)
 	return nil
+}
+
+// makeExpendable asks the system to kill a child rather than us, should memory run out.
+func makeExpendable(pid int) {
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0)
 }
 
 // limitMemory ends this process if it ever takes that many more bytes than it has now.

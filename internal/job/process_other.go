@@ -11,6 +11,8 @@ import (
 
 func startInBackground(child *exec.Cmd) error { return child.Start() }
 
+func makeExpendable(int) {}
+
 // limitMemory ends this process soon after it has taken that many bytes. Only Linux can refuse them.
 func limitMemory(bytes uint64) error {
 	go func() {

@@ -17,7 +17,8 @@ type interim struct {
 func (i *interim) latest(ctx context.Context) (*Verdict, error) {
 	const share = 0.02 // of the run's time
 	began, t := time.Now(), i.trainer
-	if began.Before(i.due) || t.reached() == 0 || t.left() == 0 {
+	ending := float64(t.left())*t.stepTime() < 1 // so near the end, it could overrun a budget
+	if began.Before(i.due) || t.reached() == 0 || ending {
 		return i.verdict, nil
 	}
 	file, err := t.snapshot(true, 0)

@@ -30,7 +30,7 @@ func Open(ctx context.Context, location string) (Bucket, error) {
 	case address.Scheme == "file" && address.Host == "":
 		return folder(address.Path), nil
 	case address.Scheme == "s3" && address.User == nil:
-		return openS3(ctx, location)
+		return openS3(ctx, address)
 	}
 	return nil, errors.New("a bucket is s3://NAME, file:///PATH or a path") // without the URL, which may hold a secret
 }

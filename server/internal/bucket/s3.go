@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/url"
 	"slices"
+	"time"
 
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // registers s3://
@@ -14,12 +16,18 @@ import (
 
 type s3 struct{ bucket *blob.Bucket }
 
-func openS3(ctx context.Context, location string) (Bucket, error) {
-	bucket, err := blob.OpenBucket(ctx, location)
+func openS3(ctx context.Context, address *url.URL) (Bucket, error) {
+	// We check files ourselves, and the SDK would print a line for each that it cannot.
+	options := address.Query()
+	options.Set("response_checksum_validation", "when_required")
+	address.RawQuery = options.Encode()
+	bucket, err := blob.OpenBucket(ctx, address.String())
 	return s3{bucket}, err
 }
 
 func (s s3) Put(ctx context.Context, key string, content io.Reader) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute) // or a service that hangs would hold a slot for ever
+	defer cancel()
 	return s.bucket.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream"})
 }
 

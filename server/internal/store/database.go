@@ -69,7 +69,7 @@ func openPostgres(ctx context.Context, address string) (*database, error) {
 		return nil, errors.New("the database's URL cannot be read; write postgres://USER:PASSWORD@HOST:PORT/NAME, with %-escapes in the password")
 	}
 	// A host that dies in a transaction must not keep its job locked.
-	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "30s"
+	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = "10s"
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}

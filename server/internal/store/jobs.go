@@ -41,6 +41,7 @@ func (s *Store) Create(ctx context.Context, request *pb.CreateJobRequest, device
 		})
 	}
 	if err == nil {
+		s.config.Log.Info("job queued", "job", job.GetName(), "device", device)
 		return withSpec(job, proto.CloneOf(request), device), nil
 	}
 	// A commit that reports an error may have happened all the same.
@@ -197,6 +198,7 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 	if err := s.config.Bucket.Prune(context.WithoutCancel(ctx), job.GetName()); err != nil {
 		return err
 	}
+	s.config.Log.Info("deleting a job", "job", name)
 	return s.remove(ctx, "DELETE FROM jobs WHERE id = $1", jobID(name))
 }
 

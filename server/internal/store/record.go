@@ -101,6 +101,7 @@ func (r *record) add(event *pb.Event) {
 	switch news := event.GetNews().(type) {
 	case *pb.Event_Started:
 		job.Started = news.Started
+		job.Started.Problem = Printable(news.Started.GetProblem()) // an uploaded model chooses its own
 	case *pb.Event_Metrics:
 		job.Metrics = news.Metrics
 	case *pb.Event_Result:

@@ -133,7 +133,7 @@ func TestCrashesEndAJobOnlyIfItMakesNoProgress(t *testing.T) {
 		name := f.create()
 		for i := range int32(2*maxCrashes - 1) {
 			attempt := f.start(name)
-			f.is(attempt.Checkpoint(f.ctx, checkpointAt(min(i/(maxCrashes-1), 1)), f.file(pb.CheckpointFile, string(rune(i)))), nil)
+			f.is(attempt.Checkpoint(f.ctx, checkpointAt(min(i/(maxCrashes-1), 1)), f.file(pb.CheckpointFile, string(i))), nil)
 			if files, _ := os.ReadDir(filepath.Join(f.config.Dir, name)); len(files) != 1 {
 				t.Fatalf("the bucket holds %v", files)
 			}
