@@ -10,12 +10,12 @@ FROM ${CUDA_DEVEL_IMAGE} AS build
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates gcc libc6-dev make
 COPY --from=go /usr/local/go /usr/local/go
 ARG GOPROXY
-ENV PATH=/usr/local/go/bin:$PATH GOFLAGS="-trimpath -buildvcs=false"
+ENV PATH=/usr/local/go/bin:$PATH
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 make build && make gpu
+RUN make build gpu
 
 FROM ${CUDA_RUNTIME_IMAGE}
 COPY --from=build /src/bin/hjlearn /src/bin/hjlearn-cuda /usr/local/bin/

@@ -8,13 +8,14 @@ import (
 )
 
 func startInBackground(child *exec.Cmd) error {
-	const niceness = 5
+	const nicer = 5
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := child.Start(); err != nil {
 		return err
 	}
-	// By group, since a priority belongs to a thread. Failure means that we are nicer than that already.
-	_ = syscall.Setpriority(syscall.PRIO_PGRP, child.Process.Pid, niceness)
+	if priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil { // which is 20 less our niceness
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, child.Process.Pid, 20-priority+nicer) // by group, to reach every thread
+	}
 	makeExpendable(child.Process.Pid)
 	return nil
 }
