@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,7 +33,7 @@ type feed struct {
 
 // edition is what a feed knows at one time. It does not change.
 type edition struct {
-	recent     []*pb.Event // up to and including last
+	recent     [][]byte // encoded events, up to and including last
 	last       int64
 	gone       error // set if the job has been deleted
 	superseded chan struct{}
@@ -98,12 +99,16 @@ func (f *feed) poll(ctx context.Context) {
 }
 
 // next waits for events after a sequence. A watcher that has fallen behind reads the store itself.
-func (f *feed) next(ctx context.Context, after int64) ([]*pb.Event, error) {
+func (f *feed) next(ctx context.Context, after int64) ([][]byte, error) {
 	for {
 		e := f.latest.Load()
 		switch unseen := e.last - after; {
 		case unseen > int64(len(e.recent)):
-			return f.store.Events(ctx, f.job, after, eventPage)
+			events, err := f.store.Events(ctx, f.job, after, eventPage)
+			if err == nil && len(events) == 0 {
+				err = fmt.Errorf("the database has lost the events of %s after %d", f.job, after)
+			}
+			return events, err
 		case unseen > 0:
 			return e.recent[int64(len(e.recent))-unseen:], nil
 		case e.gone != nil:

@@ -169,7 +169,7 @@ func TestAScriptThatIsSlowInFewStepsIsCutOffAndHoldsNobodyUp(t *testing.T) {
 	if s.submit(tiny(10)); len(answer) > 0 {
 		t.Error("a good spec had to wait for the bad one")
 	}
-	refused(t, <-answer, codes.InvalidArgument, "more than 10s")
+	refused(t, <-answer, codes.InvalidArgument, "more than 8s")
 }
 
 func TestARepeatedRequestMakesOneJobAndPagesHoldEachJobOnce(t *testing.T) {

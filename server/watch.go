@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
@@ -58,10 +59,18 @@ func (s *jobsService) follow(ctx context.Context, job *pb.Job, after int64, stre
 			return err
 		}
 		for _, event := range events {
-			if err := stream.Send(event); err != nil || event.GetState().GetState().Final() {
+			if after++; after%eventPage == 0 {
+				err = flushEncoded(ctx, stream, event)
+			} else {
+				err = sendEncoded(stream, event)
+			}
+			if err != nil {
 				return err
 			}
-			after = event.GetSequence()
+		}
+		last := new(pb.Event)
+		if err := proto.Unmarshal(events[len(events)-1], last); err != nil || last.GetState().GetState().Final() {
+			return err
 		}
 	}
 }

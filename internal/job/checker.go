@@ -24,7 +24,7 @@ const CheckerCommand = "check-specs"
 
 // What checking one spec may take. Starlark's own limit on steps bounds neither.
 const (
-	checkTime   = 10 * time.Second
+	checkTime   = 8 * time.Second
 	checkMemory = 2 << 30
 )
 

@@ -149,13 +149,10 @@ func (s *Store) Count(ctx context.Context, state pb.JobState) (int, error) {
 	return count[0], nil
 }
 
-// Events returns up to count of a job's events after a sequence.
-func (s *Store) Events(ctx context.Context, name string, after int64, count int) ([]*pb.Event, error) {
-	events, err := query(ctx, s.database, func(rows *sql.Rows) (*pb.Event, error) {
-		encoded, err := column[[]byte](rows)
-		event := new(pb.Event)
-		return event, errors.Join(err, proto.Unmarshal(encoded, event))
-	}, "SELECT event FROM events WHERE job = $1 AND sequence > $2 ORDER BY sequence LIMIT $3", jobID(name), after, count)
+// Events returns up to count of a job's events after a sequence, each an encoded Event.
+func (s *Store) Events(ctx context.Context, name string, after int64, count int) ([][]byte, error) {
+	events, err := query(ctx, s.database, column[[]byte],
+		"SELECT event FROM events WHERE job = $1 AND sequence > $2 ORDER BY sequence LIMIT $3", jobID(name), after, count)
 	if err != nil || len(events) > 0 {
 		return events, err
 	}

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 	"github.com/hjlearn/hjlearn/server/internal/bucket"
 	"github.com/hjlearn/hjlearn/server/internal/pgtest"
@@ -195,8 +197,9 @@ func TestConcurrentWritersLeaveNoGapAndLongJobsAreThinned(t *testing.T) {
 		f.is(attempt.Record(f.ctx, metrics()), nil)
 		const want = 3 + 20 // queued, running and cancelling, and the metrics but for the last
 		events, err := f.Events(f.ctx, name, 0, 100)
-		if err != nil || len(events) != want || events[want-1].GetSequence() != want {
-			t.Errorf("got %v (%v)", events, err)
+		last := new(pb.Event)
+		if err != nil || len(events) != want || proto.Unmarshal(events[want-1], last) != nil || last.GetSequence() != want {
+			t.Errorf("got %d events up to %v (%v)", len(events), last, err)
 		}
 	})
 }
