@@ -14,46 +14,92 @@ import (
 // Grad returns the derivative of y in each of wrt: variables, each perhaps plus a constant.
 // Unlike gorgonia.Grad it keeps nothing on the nodes, so it can be applied to its own results.
 func Grad(y *Expr, wrt ...*Expr) []*Expr {
-	g, order, wrt := y.graph, Order(y), slices.Clone(wrt)
+	return y.graph.pullBack([]*Expr{y}, []*Expr{y.graph.Const(1)}, wrt, false)
+}
+
+// Learn is Grad for Σ seeds[i]·outputs[i] with the seeds held constant. It also makes the graph's
+// Chain add that sum's derivative in the network and the learned matrices to their gradients.
+func (g *Graph) Learn(outputs, seeds []*Expr, wrt ...*Expr) []*Expr {
+	return g.pullBack(outputs, seeds, wrt, true)
+}
+
+// adjoints are the derivatives of one sum in the expressions that it is computed from.
+type adjoints struct {
+	*Graph
+	of   map[*Expr]*Expr
+	used map[*Expr]*Expr // not 0 where the sum's value passes through the expression
+}
+
+func (a adjoints) add(e, part, through *Expr) {
+	if a.of[e] != nil {
+		part, through = a.of[e].Add(part), either(a.used[e], through)
+	}
+	a.of[e], a.used[e] = part, through
+}
+
+func (a adjoints) addAll(exprs, parts []*Expr) {
+	for i, part := range parts {
+		a.add(exprs[i], part, a.Const(1))
+	}
+}
+
+func (a adjoints) all(exprs []*Expr) []*Expr {
+	found := make([]*Expr, len(exprs))
+	for i, e := range exprs {
+		if found[i] = a.of[e]; found[i] == nil {
+			found[i] = a.Const(0)
+		}
+	}
+	return found
+}
+
+func (g *Graph) pullBack(outputs, seeds, wrt []*Expr, learn bool) []*Expr {
+	order, wrt := Order(outputs...), slices.Clone(wrt)
 	for i := range wrt {
-		// Any other expression may have been simplified out of y.
+		// Any other expression may have been simplified out of the outputs.
 		if wrt[i], _ = wrt[i].splitOffset(); wrt[i].op != variable {
 			panic("graph: a derivative in something other than a variable")
 		}
 	}
-	moves := dependents(order, wrt)
-	adjoint := map[*Expr]*Expr{y: g.Const(1)}
-	used := map[*Expr]*Expr{y: g.Const(1)} // not 0 where y's value passes through the node
+	moving := slices.Clone(wrt)
+	earliest := map[*block]*Expr{} // the result at which, going backwards, a block's adjoints are complete
 	for _, e := range slices.Backward(order) {
-		if adjoint[e] == nil {
+		if e.block != nil {
+			if earliest[e.block] = e; learn && e.block.matrix.Learned {
+				moving = append(moving, e)
+			}
+		}
+	}
+	moves := dependents(order, moving)
+	a := adjoints{g, map[*Expr]*Expr{}, map[*Expr]*Expr{}}
+	a.addAll(outputs, seeds)
+	for _, e := range slices.Backward(order) {
+		if b := e.block; earliest[b] == e && moves[e] && !allZero(a.all(b.results)) {
+			wanted := slices.ContainsFunc(b.args, func(arg *Expr) bool { return moves[arg] })
+			a.addAll(b.args, g.pull(b, a.all(b.results), wanted, learn))
+		} else if a.of[e] != nil {
+			a.passDown(e, moves)
+		}
+	}
+	return a.all(wrt)
+}
+
+// passDown adds an operation's part to the adjoints of its operands.
+func (a adjoints) passDown(e *Expr, moves map[*Expr]bool) {
+	for i, arg := range e.operands() {
+		rule := rules()[e.op][i]
+		if rule == nil || !moves[arg] {
 			continue
 		}
-		for i, arg := range e.operands() {
-			rule := rules()[e.op][i]
-			if rule == nil || !moves[arg] {
-				continue
-			}
-			part := g.Call(rule, e.operands(), []*Expr{e, adjoint[e]})[0]
-			if !linear(e.op) { // else an unused branch could give 0·NaN
-				part = Where(used[e], part, g.Const(0))
-			}
-			through := used[e]
-			if e.op == program.Where || e.op == program.Min || e.op == program.Max {
-				through = g.Call(rule, e.operands(), []*Expr{e, through})[0]
-			}
-			if adjoint[arg] != nil {
-				part, through = adjoint[arg].Add(part), either(used[arg], through)
-			}
-			adjoint[arg], used[arg] = part, through
+		part, through := a.Call(rule, e.operands(), []*Expr{e, a.of[e]})[0], a.used[e]
+		if !linear(e.op) { // else an unused branch could give 0·NaN
+			part = Where(through, part, a.Const(0))
 		}
-	}
-	grads := make([]*Expr, len(wrt))
-	for i, x := range wrt {
-		if grads[i] = adjoint[x]; grads[i] == nil {
-			grads[i] = g.Const(0)
+		if e.op == program.Where || e.op == program.Min || e.op == program.Max {
+			through = a.Call(rule, e.operands(), []*Expr{e, through})[0]
 		}
+		a.add(arg, part, through)
 	}
-	return grads
 }
 
 // DependsOn reports whether e is, or is computed from, any of the others.
@@ -66,7 +112,7 @@ func dependents(order, sources []*Expr) map[*Expr]bool {
 		marked[e] = true
 	}
 	for _, e := range order {
-		if slices.ContainsFunc(e.operands(), func(arg *Expr) bool { return marked[arg] }) {
+		if slices.ContainsFunc(e.sources(), func(arg *Expr) bool { return marked[arg] }) {
 			marked[e] = true
 		}
 	}

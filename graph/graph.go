@@ -22,6 +22,7 @@ type Graph struct {
 	nodes     map[*gorgonia.Node]*Expr
 	shared    map[signature]*Expr
 	constants map[uint64]*Expr
+	effects   []*block // what gives weights their gradients
 }
 
 // Expr is a node of a Graph. Equal expressions are the same pointer.
@@ -31,6 +32,7 @@ type Expr struct {
 	node  *gorgonia.Node
 	id    int
 	value float64
+	block *block // of a variable that is its result
 }
 
 // signature is what makes two operations the same.
@@ -139,6 +141,14 @@ func (s *signature) operands() []*Expr {
 	return s.args[:s.op.Arity()]
 }
 
+// sources returns what e is computed from.
+func (e *Expr) sources() []*Expr {
+	if e.block != nil {
+		return e.block.args
+	}
+	return e.operands()
+}
+
 // Graph returns the graph that holds e.
 func (e *Expr) Graph() *Graph { return e.graph }
 
@@ -161,15 +171,19 @@ func (e *Expr) Operation() (program.Op, []*Expr) {
 }
 
 // Order lists the roots and everything that they depend on, operands first.
-func Order(roots ...*Expr) []*Expr {
+func Order(roots ...*Expr) []*Expr { return orderAbove(func(*Expr) bool { return false }, roots) }
+
+// orderAbove is Order without what only the known expressions depend on.
+func orderAbove(known func(*Expr) bool, roots []*Expr) []*Expr {
 	var order []*Expr
 	seen := map[*Expr]bool{}
 	var visit func([]*Expr)
 	visit = func(exprs []*Expr) {
 		for _, e := range exprs {
 			if !seen[e] {
-				seen[e] = true
-				visit(e.operands())
+				if seen[e] = true; !known(e) {
+					visit(e.sources())
+				}
 				order = append(order, e)
 			}
 		}

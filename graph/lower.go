@@ -14,8 +14,9 @@ func Lower(inputs, outputs []*Expr) *program.Program {
 	for i, e := range inputs {
 		register[e] = i
 	}
-	for _, e := range Order(outputs...) {
-		if _, known := register[e]; known {
+	known := func(e *Expr) bool { _, ok := register[e]; return ok }
+	for _, e := range orderAbove(known, outputs) {
+		if known(e) {
 			continue
 		}
 		switch e.op {

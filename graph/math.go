@@ -97,3 +97,8 @@ func (g *Graph) Dot(a, b []*Expr) *Expr {
 
 // Norm returns the Euclidean length of v.
 func (g *Graph) Norm(v ...*Expr) *Expr { return g.Dot(v, v).Sqrt() }
+
+// Modulo returns e moved into [0, period) by whole periods.
+func (e *Expr) Modulo(period float64) *Expr {
+	return e.Sub(e.Div(e.graph.Const(period)).Floor().Scale(period))
+}
