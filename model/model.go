@@ -1,7 +1,7 @@
 // Package model loads a learned value function and answers with its value, gradient and control.
 //
 // It is what a robot links: pure Go, with none of the training machinery, and a model file runs
-// no script. Time is always time-to-go, from 0 to the horizon.
+// no script. Time is always time-to-go, from 0 to the horizon. A feedback law does not depend on it.
 package model
 
 import (
@@ -10,10 +10,9 @@ import (
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
-	"github.com/hjlearn/hjlearn/kernels/cpu"
 )
 
-// Kind is the question that a model answers. Its method Good reports whether a value means success.
+// Kind is the question that a model answers. For Avoid and Reach, its method Good reports whether a value means success.
 type Kind = system.Kind
 
 const (
@@ -21,15 +20,18 @@ const (
 	Avoid = system.Avoid
 	// Reach means that the control can reach the target, past any obstacle, from states with value ≤ 0.
 	Reach = system.Reach
+	// Minimize means that the control is a feedback law, and the value estimates its cost from here on.
+	Minimize = system.Minimize
 )
 
 // State is one coordinate: its Name, its range from Lo to Hi, and whether it is Periodic.
+// Its method Domain gives the range that the model covers, which for Minimize is wider.
 type State = system.State
 
 // Model is a value function and its controller. It is safe for concurrent use.
 type Model struct {
-	file    *modelfile.File
-	weights *cpu.Weights[float32]
+	file      *modelfile.File
+	newEngine func() engine
 }
 
 // Load reads the model file at a path.
@@ -43,7 +45,7 @@ func wrap(file *modelfile.File, err error) (*Model, error) {
 		return nil, err
 	}
 	file.State = nil
-	return &Model{file, cpu.NewWeights(file.Network.Network, file.Network.Weights)}, nil
+	return &Model{file, engines(file)}, nil
 }
 
 // Name returns the name of the problem.

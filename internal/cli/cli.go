@@ -44,7 +44,7 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		problemsCommand(), checkCommand(), a.trainCommand(), a.tuneCommand(),
 		evalCommand(), a.simulateCommand(), scoreCommand(),
 		a.serveCommand(), a.workerCommand(), jobsCommand(), healthCommand(),
-		a.benchCommand(), a.selftestCommand(), a.childCommand(), checkerCommand(),
+		a.studyCommand(), a.benchCommand(), a.selftestCommand(), a.childCommand(), checkerCommand(),
 	)
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -62,7 +62,9 @@ func readModel(cmd *cobra.Command, in input) (m loadedModel, err error) {
 	if err != nil {
 		return m, fmt.Errorf("%s: %w", in.name, err)
 	}
-	if !m.Finished() {
+	if !m.Finished() && m.Kind() == model.Minimize {
+		notef(cmd, "Note: %s is unfinished: it holds the best law so far, which has had no verdict. Go on with --resume.", in.name)
+	} else if !m.Finished() {
 		notef(cmd, "Note: %s is unfinished: it is less accurate, and covers t up to %.4g of %g. Go on with --resume.",
 			in.name, m.file.Covered, m.Horizon())
 	}

@@ -36,7 +36,14 @@ func (w *watcher) see(event *pb.Event) {
 	case *pb.Event_Started:
 		s := news.Started
 		w.started = s
-		line := fmt.Sprintf("%s on %s: %d layers of %d, batch %d", s.GetProblem(), s.GetDevice(), s.GetDepth(), s.GetWidth(), s.GetBatch())
+		var sizes []string
+		if s.GetDegree() > 0 {
+			sizes = append(sizes, fmt.Sprint("degree ", s.GetDegree()))
+		}
+		if s.GetDepth() > 0 {
+			sizes = append(sizes, fmt.Sprintf("%d layers of %d", s.GetDepth(), s.GetWidth()))
+		}
+		line := fmt.Sprintf("%s on %s: %s, batch %d", s.GetProblem(), s.GetDevice(), strings.Join(sizes, " or "), s.GetBatch())
 		if s.GetStep() > 0 {
 			line += fmt.Sprintf(", from step %d", s.GetStep())
 		}
@@ -57,8 +64,12 @@ func (w *watcher) draw(m *pb.Metrics) {
 	full := int(cells * m.GetProgress())
 	line := fmt.Sprintf("[%s%s] %3.0f%%  %v left  step %d", strings.Repeat("#", full), strings.Repeat("-", cells-full),
 		100*m.GetProgress(), m.GetTimeLeft().AsDuration().Round(time.Second), m.GetStep())
+	digits := 2
+	if m.GetPhase() != "" { // costs, whose late digits are what moves
+		line, digits = line+"  "+m.GetPhase(), 5
+	}
 	for _, loss := range m.GetLosses() {
-		line += fmt.Sprintf("  %s %.2g", loss.GetName(), loss.GetValue())
+		line += fmt.Sprintf("  %s %.*g", loss.GetName(), digits, loss.GetValue())
 	}
 	if w.columns > 0 {
 		line = line[:min(len(line), w.columns-1)]

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hjlearn/hjlearn/internal/exact"
-	"github.com/hjlearn/hjlearn/internal/reach"
-	"github.com/hjlearn/hjlearn/internal/score"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/internal/table"
 	"github.com/hjlearn/hjlearn/model"
 )
 
@@ -20,24 +21,19 @@ const (
 	scoredRows     = 4096 // at a time
 )
 
-type scoreReport struct {
-	score.Score
-	kind model.Kind
+// references are some states with what the reference says of them.
+type references struct {
+	times, states, values []float64
+	controls              [][]float64 // by control; nil for one that the reference lacks
+	outside               []bool      // nil unless the reference has a domain
 }
 
-func (r scoreReport) text() string {
-	text := fmt.Sprintf("points              %d\n", r.Points) +
-		fmt.Sprintf("mean squared error  %.3g\n", r.MSE) +
-		fmt.Sprintf("worst error         %.3g\n", r.MaxError) +
-		fmt.Sprintf("wrong sign          %.3f %%\n", 100*r.WrongSign) +
-		fmt.Sprintf("wrongly safe        %.3f %% (called %s, and not so by the reference)\n", 100*r.WronglySafe, reach.Success(r.kind))
-	if r.InfiniteReference > 0 {
-		text += fmt.Sprintf("The reference is infinite at %d points, which count for the signs only.\n", r.InfiniteReference)
-	}
-	if r.Undefined > 0 {
-		text += fmt.Sprintf("The model's value is NaN at %d points, which count as wrong without bound.\n", r.Undefined)
-	}
-	return text
+// scorer is the part of score that depends on the kind of model.
+type scorer interface {
+	// consult fills in another model's answers.
+	consult(other loadedModel, r *references) error
+	add(r references) error
+	result(cmd *cobra.Command) (report, error)
 }
 
 // scoring is one run of the score command.
@@ -48,7 +44,7 @@ type scoring struct {
 	time    float64
 
 	model loadedModel
-	tally score.Tally
+	scorer
 }
 
 func scoreCommand() *cobra.Command {
@@ -56,12 +52,13 @@ func scoreCommand() *cobra.Command {
 		Use:   "score MODEL REFERENCE",
 		Short: "Measure a model's error against a table, another model or a closed form",
 		Long: "Measure a model's error. REFERENCE is a table with a column value or V (- is standard input),\n" +
-			"another model of the same states, or the word exact for the problem's closed form.",
+			"another model of the same states, or the word exact for the problem's closed form.\n" +
+			"A feedback law is judged by the cost of its simulated paths.",
 		Example: "  hjlearn score air3d.safetensors reference.csv\n  hjlearn score drone.safetensors exact --json",
 		Args:    takes("MODEL", "REFERENCE"),
 	}
 	s, flags := scoring{cmd: cmd}, cmd.Flags()
-	flags.IntVar(&s.samples, "samples", 20000, "states to draw, against a model or a closed form")
+	flags.IntVar(&s.samples, "samples", 0, "states to draw, against a model or a closed form (default 20000, and 1000 for minimize)")
 	flags.Uint64Var(&s.seed, "seed", 1, "selects those states")
 	flags.Float64Var(&s.time, "time", 0, "the time-to-go (default the horizon)")
 	show := jsonFlag(cmd)
@@ -69,38 +66,37 @@ func scoreCommand() *cobra.Command {
 		if s.model, err = loadModel(cmd, args); err != nil {
 			return err
 		}
+		samples, longest := 20000, s.model.Horizon()
+		if s.scorer = newValueScorer(s.model); s.model.Kind() == model.Minimize {
+			s.scorer, samples, longest = &lawScorer{model: s.model}, 1000, math.MaxFloat64
+		}
+		if !flags.Changed("samples") {
+			s.samples = samples
+		}
 		if !flags.Changed("time") {
 			s.time = s.model.Horizon()
 		}
-		if inRange := 0 <= s.time && s.time <= s.model.Horizon(); !inRange {
+		if inRange := 0 <= s.time && s.time <= longest; !inRange {
 			return fmt.Errorf("--time must be from 0 to the horizon, %g", s.model.Horizon())
 		}
 		if s.samples < 1 {
 			return errors.New("--samples must be at least 1")
 		}
-		s.tally.Kind = s.model.Kind()
 		if err := s.against(args[1]); err != nil {
 			return err
 		}
-		result, err := s.tally.Score()
+		result, err := s.result(cmd)
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[1], err)
 		}
-		if result.OutsideDomain > 0 {
-			notef(cmd, "Note: %d of %d points are outside the states or times that a model covers. They count like the others.", result.OutsideDomain, result.Points)
-		}
-		return show(scoreReport{result, s.model.Kind()})
+		return show(result)
 	}
 	return cmd
 }
 
 func (s *scoring) against(reference string) error {
 	if reference == exactReference {
-		value, err := exact.Find(s.model.file.System)
-		if err == nil {
-			s.sample(func(x []float64) (float64, bool) { return value(s.time, x), true })
-		}
-		return err
+		return s.againstClosedForm()
 	}
 	in, err := openInput(s.cmd, reference)
 	if err != nil {
@@ -111,6 +107,31 @@ func (s *scoring) against(reference string) error {
 		return s.againstModel(in)
 	}
 	return s.againstTable(in)
+}
+
+func (s *scoring) againstClosedForm() error {
+	problem := s.model.file.System
+	value, err := exact.Find(problem)
+	if err != nil {
+		return err
+	}
+	return s.sample(func(r *references) error {
+		for x := range slices.Chunk(r.states, len(problem.States)) {
+			if r.values = append(r.values, value(s.time, x)); problem.Kind == system.Minimize {
+				r.addControls(exact.Control(problem, value, x))
+			}
+		}
+		return nil
+	})
+}
+
+func (r *references) addControls(controls []float64) {
+	if r.controls == nil {
+		r.controls = make([][]float64, len(controls))
+	}
+	for i, u := range controls {
+		r.controls[i] = append(r.controls[i], u)
+	}
 }
 
 func (s *scoring) againstModel(in input) error {
@@ -126,29 +147,39 @@ func (s *scoring) againstModel(in input) error {
 	if ours.Source != theirs.Source || !slices.Equal(ours.Params, theirs.Params) {
 		notef(s.cmd, "Note: the two models come from different problem files or parameters.")
 	}
-	evaluator := other.NewEvaluator()
-	s.sample(func(x []float64) (float64, bool) {
-		answer := evaluator.Evaluate(s.time, x)
-		return answer.Value, answer.InDomain
-	})
+	return s.sample(func(r *references) error { return s.consult(other, r) })
+}
+
+// sample scores at states drawn as the model's problem draws them.
+func (s *scoring) sample(fill func(*references) error) error {
+	random, n := rand.New(rand.NewPCG(s.seed, 0)), len(s.model.States())
+	for left := s.samples; left > 0; left -= scoredRows {
+		rows := min(left, scoredRows)
+		r := references{times: slices.Repeat([]float64{s.time}, rows), states: make([]float64, rows*n)}
+		for x := range slices.Chunk(r.states, n) {
+			s.model.file.System.Sample(x, random.Float64)
+		}
+		if err := fill(&r); err != nil {
+			return err
+		}
+		if err := s.add(r); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// sample scores at states drawn uniformly from the model's domain.
-func (s *scoring) sample(reference func(x []float64) (value float64, inDomain bool)) {
-	random, evaluator := rand.New(rand.NewPCG(s.seed, 0)), s.model.NewEvaluator()
-	x := make([]float64, len(s.model.States()))
-	for range s.samples {
-		s.model.file.System.Sample(x, random.Float64)
-		answer := evaluator.Evaluate(s.time, x)
-		value, inDomain := reference(x)
-		s.tally.Add(answer.Value, value, answer.InDomain && inDomain)
-	}
-}
-
 func (s *scoring) againstTable(in input) error {
-	layout := s.model.layout()
+	layout, problem := s.model.layout(), s.model.file.System
 	layout.DefaultTime, layout.Reference = s.time, true
+	var params []system.Param
+	if problem.Kind == system.Minimize {
+		layout.Optional, params = s.model.Controls(), problem.Params
+	}
+	controls := len(layout.Optional)
+	for _, p := range params {
+		layout.Optional = append(layout.Optional, p.Name)
+	}
 	reader, err := readTable(s.cmd, in, layout)
 	if err != nil {
 		return err
@@ -159,14 +190,44 @@ func (s *scoring) againstTable(in input) error {
 	if s.cmd.Flags().Changed("samples") {
 		notef(s.cmd, "Note: --samples has no effect on a table; every row counts.")
 	}
-	evaluator := s.model.NewEvaluator()
+	rows, kept := 0, 0
 	for chunk, err := range reader.Chunks(scoredRows) {
 		if err != nil {
 			return err
 		}
-		evaluator.EvaluateAll(chunk.Times, chunk.States, func(row int, answer *model.Answer) {
-			s.tally.Add(answer.Value, chunk.References[row], answer.InDomain)
-		})
+		r := rowsFor(params, chunk, controls)
+		if rows, kept = rows+chunk.Len(), kept+len(r.times); len(r.times) > 0 {
+			if err := s.add(r); err != nil {
+				return err
+			}
+		}
+	}
+	if kept == 0 && rows > 0 {
+		return fmt.Errorf("%s has columns for the problem's parameters, and no row with the model's values, %v", in.name, params)
+	} else if kept < rows {
+		notef(s.cmd, "Note: %d of %d rows are for other values of the parameters, and were left out.", rows-kept, rows)
 	}
 	return nil
+}
+
+// rowsFor returns the rows of a chunk that do not give other values to the parameters.
+// Its optional columns are some controls, and then the parameters.
+func rowsFor(params []system.Param, chunk *table.Chunk, controls int) references {
+	const tolerance = 1e-6 // a value may have been written with few digits
+	r := references{controls: make([][]float64, controls)}
+rows:
+	for row, x := range slices.Collect(slices.Chunk(chunk.States, max(1, len(chunk.States)/max(1, chunk.Len())))) {
+		for i, column := range chunk.Optional[controls:] {
+			if column != nil && math.Abs(column[row]-params[i].Value) > tolerance*math.Abs(params[i].Value) {
+				continue rows
+			}
+		}
+		r.times, r.states, r.values = append(r.times, chunk.Times[row]), append(r.states, x...), append(r.values, chunk.References[row])
+		for i, column := range chunk.Optional[:controls] {
+			if column != nil {
+				r.controls[i] = append(r.controls[i], column[row])
+			}
+		}
+	}
+	return r
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"os/signal"
 	"slices"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/hjlearn/hjlearn/internal/atomicfile"
 	"github.com/hjlearn/hjlearn/internal/job"
-	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/internal/table"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/model"
@@ -28,15 +26,19 @@ func (a App) simulateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate MODEL TABLE",
 		Short: "Run the closed loop from each row of a table",
-		Long: "Run the model's best control against its worst disturbance from each row of a table, and give each path's cost as CSV.\n" +
+		Long: "Run the model's control, against its worst disturbance if there is one, from each row of a table, and give each path's cost as CSV.\n" +
 			"TABLE has a column for each state and may have t, the time-to-go; - is standard input.",
 		Example: "  hjlearn simulate air3d.safetensors starts.csv --paths paths.csv > costs.csv",
 		Args:    takes("MODEL", "TABLE"),
 	}
 	paths := cmd.Flags().String("paths", "", "a CSV file to write the trajectories to")
+	tolerance := cmd.Flags().Float64("tolerance", simulationTolerance, "for minimize: the relative error allowed in each step")
 	var name string
 	deviceFlag(cmd, &name)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if inRange := 1e-13 <= *tolerance && *tolerance <= 1e-3; !inRange {
+			return errors.New("--tolerance must be from 1e-13 to 1e-3")
+		}
 		if cmd.Flags().Changed("paths") {
 			if err := checkPathsFile(cmd, *paths, args); err != nil {
 				return err
@@ -46,7 +48,10 @@ func (a App) simulateCommand() *cobra.Command {
 		signal.Ignore(syscall.SIGPIPE)
 		return a.onDevice(cmd, name, func(device kernels.Device) error {
 			return withTable(cmd, args, func(m loadedModel, reader *table.Reader) error {
-				s := simulation{cmd: cmd, device: device, model: m}
+				if cmd.Flags().Changed("tolerance") && m.Kind() != model.Minimize {
+					return errors.New("--tolerance is for minimize models; the others take steps of a fixed length")
+				}
+				s := simulation{cmd: cmd, device: device, model: m, tolerance: *tolerance}
 				if *paths == "" {
 					return unlessClosed(s.run(cmd.Context(), reader))
 				}
@@ -80,10 +85,12 @@ type simulation struct {
 	model  loadedModel
 	paths  io.Writer // nil unless they are kept
 
-	simulator *reach.Simulator
-	capacity  int // the number of starts that it was sized for
+	tolerance float64
 
-	rows, outside, undefined int
+	loop     closedLoop
+	capacity int // the number of starts that it was sized for
+
+	rows, outside int
 }
 
 // runKeepingPaths catches an interrupt, so as not to leave half a file behind.
@@ -109,6 +116,10 @@ func (s *simulation) runKeepingPaths(reader *table.Reader, path string) error {
 }
 
 func (s *simulation) run(ctx context.Context, reader *table.Reader) (err error) {
+	s.loop = &reachLoop{}
+	if s.model.Kind() == model.Minimize {
+		s.loop = &feedbackLoop{tolerance: s.tolerance}
+	}
 	defer func() { err = errors.Join(err, s.release()) }()
 	evaluator := s.model.NewEvaluator()
 	var text table.Text
@@ -116,18 +127,18 @@ func (s *simulation) run(ctx context.Context, reader *table.Reader) (err error) 
 		if err != nil {
 			return err
 		}
-		outcomes, err := s.simulate(ctx, chunk)
-		if err != nil {
+		if err := s.simulate(ctx, chunk); err != nil {
 			return err
 		}
 		text.Reset()
-		text.Header(chunk, []string{"cost", inDomainColumn})
+		text.Header(chunk, s.loop.columns())
 		evaluator.EvaluateAll(chunk.Times, chunk.States, func(row int, answer *model.Answer) {
 			text.Input(chunk, row)
-			text.Floats(outcomes[row].Cost)
-			text.Bool(answer.InDomain)
+			s.loop.report(&text, row, answer.InDomain)
 			text.EndRow()
-			s.count(outcomes[row].Cost, answer.InDomain)
+			if s.rows++; !answer.InDomain {
+				s.outside++
+			}
 		})
 		// The paths are still wanted when nobody reads the costs.
 		if _, err := s.cmd.OutOrStdout().Write(text.Bytes()); err != nil && (s.paths == nil || unlessClosed(err) != nil) {
@@ -135,50 +146,37 @@ func (s *simulation) run(ctx context.Context, reader *table.Reader) (err error) 
 		}
 	}
 	noteOutside(s.cmd, s.outside, s.rows)
-	if s.undefined > 0 {
-		notef(s.cmd, "Note: %d of %d rows have a cost of NaN, which counts as a failure: t is negative, the start is far outside the domain, "+
-			"or the path came to where the dynamics or the sets are not a number.", s.undefined, s.rows)
-	}
+	s.loop.conclude(s.cmd, s.rows)
 	return ctx.Err()
 }
 
-func (s *simulation) count(cost float64, inDomain bool) {
-	s.rows++
-	if !inDomain {
-		s.outside++
-	}
-	if math.IsNaN(cost) {
-		s.undefined++
-	}
-}
-
-func (s *simulation) simulate(ctx context.Context, chunk *table.Chunk) (outcomes []reach.Outcome, err error) {
+func (s *simulation) simulate(ctx context.Context, chunk *table.Chunk) error {
 	if chunk.Len() == 0 {
-		return nil, nil
+		return nil
 	}
 	// The first chunk sizes the simulator, unless a slow pipe made it a poor guide.
 	if chunk.Len() > 4*s.capacity {
 		if err := s.release(); err != nil {
-			return nil, err
+			return err
 		}
-		if s.simulator, err = reach.NewSimulator(s.device, s.model.file, chunk.Len()); err != nil {
-			return nil, err
+		if err := s.loop.open(s.device, s.model.file, chunk.Len()); err != nil {
+			return err
 		}
 		s.capacity = chunk.Len()
 	}
 	if s.paths == nil {
-		return s.simulator.Run(chunk.Times, chunk.States, nil)
+		return s.loop.run(ctx, chunk, nil)
 	}
 	var text table.Text
 	states := len(s.model.States())
-	return s.simulator.Run(chunk.Times, chunk.States, func(row int, path reach.Path) error {
+	return s.loop.run(ctx, chunk, func(row int, path [][]float64) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		text.Reset()
 		for _, point := range path {
 			text.Int(chunk.First + row + 1)
-			text.Floats(point[0])
+			text.Coordinates(point[0])
 			text.Coordinates(point[1 : 1+states]...)
 			text.Floats(point[1+states:]...)
 			text.EndRow()
@@ -189,10 +187,9 @@ func (s *simulation) simulate(ctx context.Context, chunk *table.Chunk) (outcomes
 }
 
 func (s *simulation) release() error {
-	simulator := s.simulator
-	if simulator == nil {
+	if s.capacity == 0 {
 		return nil
 	}
-	s.simulator = nil
-	return simulator.Close()
+	s.capacity = 0
+	return s.loop.Close()
 }

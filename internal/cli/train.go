@@ -22,10 +22,15 @@ func (a App) trainCommand() *cobra.Command {
 	}
 	spec, set := new(pb.JobSpec), setFlag(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&spec.Preset, "preset", "", "fast (the default), accurate, or paper for DeepReach's recipe")
+	flags.StringVar(&spec.Preset, "preset", "", "fast (the default), accurate, or paper for the published recipe")
 	flags.StringVar(&spec.Loss, "loss", "", "mean (the default), or sup to train on each batch's worst sample")
 	flags.Int32Var(&spec.Width, "width", 0, "units in each sine layer")
 	flags.Int32Var(&spec.Depth, "depth", 0, "sine layers")
+	flags.StringVar(&spec.Method, "method", "", "for minimize: closed-loop, trajectories or points (default: the best by validation)")
+	flags.StringVar(&spec.Model, "model", "", "for minimize: polynomial or network (default: the best by validation)")
+	flags.StringVar(&spec.Basis, "basis", "", "the polynomial's terms: tensor, or cross for the hyperbolic cross")
+	flags.Int32Var(&spec.Degree, "degree", 0, "the polynomial's degree")
+	flags.Int32Var(&spec.Sobolev, "sobolev", 0, "1 (the default) or 2: the order of the norm in which the polynomials are orthonormal")
 	run := a.jobFlags(cmd, spec)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		problem, err := findProblem(args[0], set)
@@ -93,7 +98,7 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 		if place.Output == "" && (!*detach || place.Resume) {
 			return fmt.Errorf("name the model file to write; usage: %s", cmd.UseLine())
 		}
-		for _, name := range []string{"steps", "width", "depth", "batch"} {
+		for _, name := range []string{"steps", "width", "depth", "batch", "degree", "sobolev"} {
 			if flags.Changed(name) && cmd.Flag(name).Value.String() == "0" { // a spec takes 0 for "not given"
 				return fmt.Errorf("%s must be at least 1", name)
 			}

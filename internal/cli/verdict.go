@@ -22,15 +22,21 @@ type jobReport struct {
 }
 
 type verdictReport struct {
-	Samples    int32    `json:"samples"`
-	CalledSafe float64  `json:"called_safe"`
-	Failed     float64  `json:"failed"`
-	Missed     float64  `json:"missed"`
-	Undefined  float64  `json:"undefined"`
-	RMSError   float64  `json:"rms_error"`
-	WorstError float64  `json:"worst_error"`
-	Poor       bool     `json:"poor"`
-	Faults     []string `json:"faults,omitempty"`
+	Samples int32 `json:"samples"`
+	*ReachVerdict
+	*FeedbackVerdict
+	Poor   bool     `json:"poor"`
+	Faults []string `json:"faults,omitempty"`
+}
+
+// ReachVerdict is the part of a verdict that avoid and reach have.
+type ReachVerdict struct {
+	CalledSafe float64 `json:"called_safe"`
+	Failed     float64 `json:"failed"`
+	Missed     float64 `json:"missed"`
+	Undefined  float64 `json:"undefined"`
+	RMSError   float64 `json:"rms_error"`
+	WorstError float64 `json:"worst_error"`
 
 	success string
 	game    bool
@@ -49,11 +55,15 @@ func newJobReport(started *pb.Started, result *pb.Result, output string) jobRepo
 	device, _, _ := strings.Cut(started.GetDevice(), " ")
 	r := jobReport{
 		Model: output, Seconds: float64(result.GetElapsed().AsDuration().Milliseconds()) / 1000, Steps: result.GetSteps(), Device: device, Hardware: started.GetDevice(),
-		Verdict: verdictReport{
-			Samples: v.GetSamples(), CalledSafe: v.GetCalledSafe(), Failed: v.GetFailed(), Missed: v.GetMissed(), Undefined: v.GetUndefined(),
-			RMSError: v.GetRmsError(), WorstError: v.GetWorstError(), Poor: len(v.GetFaults()) > 0, Faults: v.GetFaults(),
-			success: reach.Success(system.Kind(v.GetKind())), game: v.GetGame(),
-		},
+		Verdict: verdictReport{Samples: v.GetSamples(), Poor: len(v.GetFaults()) > 0, Faults: v.GetFaults()},
+	}
+	if v.GetFeedback() != nil {
+		r.Verdict.FeedbackVerdict = newFeedbackVerdict(v.GetFeedback())
+	} else {
+		r.Verdict.ReachVerdict = &ReachVerdict{
+			CalledSafe: v.GetCalledSafe(), Failed: v.GetFailed(), Missed: v.GetMissed(), Undefined: v.GetUndefined(),
+			RMSError: v.GetRmsError(), WorstError: v.GetWorstError(), success: reach.Success(system.Kind(v.GetKind())), game: v.GetGame(),
+		}
 	}
 	if t := result.GetTuning(); t != nil {
 		r.Tuning = &tuningReport{t.GetChanged(), t.GetWorstErrorBefore(), t.GetWorstErrorAfter(), t.GetMseBefore(), t.GetMseAfter()}
@@ -77,7 +87,19 @@ func (r jobReport) text() string {
 	return text + r.Verdict.text()
 }
 
-func (v verdictReport) text() string {
+func (v verdictReport) text() (text string) {
+	if v.FeedbackVerdict != nil {
+		text = v.feedbackText()
+	} else {
+		text = v.reachText()
+	}
+	if v.Poor {
+		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\nDo not rely on it. A longer --budget may help.\n"
+	}
+	return text
+}
+
+func (v verdictReport) reachText() string {
 	opponent := ""
 	if v.game {
 		opponent = ", each against the worse of two disturbances"
@@ -93,10 +115,7 @@ func (v verdictReport) text() string {
 			"Guard the expression at fault, as in sqrt(max(h, 0)).\n", 100*v.Undefined)
 	}
 	const fewestToJudge = 50
-	switch {
-	case v.Poor:
-		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\nDo not rely on it. A longer --budget may help.\n"
-	case called < fewestToJudge:
+	if !v.Poor && called < fewestToJudge {
 		text += "The verdict is INCONCLUSIVE: too few starts are called " + v.success + " to judge by.\n"
 	}
 	return text

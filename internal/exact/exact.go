@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/hjlearn/hjlearn/internal/system"
 )
@@ -71,4 +72,17 @@ func Find(s *system.System) (Value, error) {
 		return nil, fmt.Errorf("the closed form of %s does not hold for these parameters: %w", s.Name, err)
 	}
 	return value, nil
+}
+
+// Control returns a minimize problem's optimal control, from central differences of its value.
+func Control(s *system.System, value Value, x []float64) []float64 {
+	arguments := slices.Concat(x, x)
+	for i, state := range s.States {
+		h, moved := 1e-6*state.Radius(), slices.Clone(x)
+		moved[i] = x[i] + h
+		above := value(0, moved)
+		moved[i] = x[i] - h
+		arguments[len(x)+i] = (above - value(0, moved)) / (2 * h)
+	}
+	return s.Policy.Eval(arguments...)
 }

@@ -1,6 +1,10 @@
 package job
 
 import (
+	"errors"
+
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
@@ -16,14 +20,19 @@ type StepTime struct {
 
 // TimeStep times the training step of a spec.
 func TimeStep(device kernels.Device, spec *pb.JobSpec) (StepTime, error) {
-	o, err := options(spec)
+	if err := checkSettings(spec); err != nil {
+		return StepTime{}, err
+	}
+	s, err := trace(spec.GetProblem())
+	if err != nil {
+		return StepTime{}, err
+	} else if s.Kind == system.Minimize {
+		return StepTime{}, errors.New("bench times avoid and reach problems, and the goal of this one is minimize")
+	}
+	w, err := newReachWork(device, spec, &modelfile.File{System: s}, nil)
 	if err != nil {
 		return StepTime{}, err
 	}
-	run, err := prepare(device, spec, o, Place{})
-	if err != nil {
-		return StepTime{}, err
-	}
-	step, err := run.TimeStep(device)
-	return StepTime{string(o.Preset), run.Recipe.Width, run.Recipe.Depth, run.Recipe.Batch, 1e3 * step.Seconds()}, err
+	step, err := w.TimeStep(device)
+	return StepTime{string(w.Recipe.Preset), w.Recipe.Width, w.Recipe.Depth, w.Recipe.Batch, 1e3 * step.Seconds()}, err
 }

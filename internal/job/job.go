@@ -2,6 +2,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
-	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
@@ -23,123 +24,110 @@ var ErrInterrupted = errors.New("interrupted")
 // Run runs the job until it ends or ctx is done. A finished model at the output is replaced only
 // by another finished one; until then the job keeps a checkpoint beside it.
 func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Place, emit func(*pb.Event)) error {
-	o, err := options(spec)
+	if err := cmp.Or(checkSettings(spec), place.Check()); err != nil {
+		return err
+	}
+	w, err := prepare(device, spec, place)
 	if err != nil {
 		return err
 	}
-	if err := place.Check(); err != nil {
-		return err
-	}
-	run, err := prepare(device, spec, o, place)
-	if err != nil {
-		return err
-	}
-	file, recipe := run.File, run.Recipe
-	emit(&pb.Event{News: &pb.Event_Started{Started: &pb.Started{
-		Device: device.Name(), Problem: file.System.Name, Step: int32(file.LastRun().Steps),
-		Width: int32(recipe.Width), Depth: int32(recipe.Depth), Batch: int32(recipe.Batch),
-	}}})
-	result, err := run.Train(ctx, device, place.Began, reach.Observer{
-		Progress:   func(p reach.Progress) { emit(metricsEvent(p, file.System)) },
-		Checkpoint: func(f *modelfile.File) error { return saveCheckpoint(f, place, emit) },
-		Interim:    place.Served,
-	})
+	start, started := w.begins()
+	started.Device, started.Problem, started.Step = device.Name(), start.System.Name, int32(start.LastRun().Steps)
+	emit(&pb.Event{News: &pb.Event_Started{Started: started}})
+	earlier := start.LastRun().Elapsed
+	file, result, err := w.do(ctx, device, place, reporter{place, emit})
 	switch {
 	case errors.Is(err, context.Canceled):
 		return place.Interrupted(spec)
-	case errors.Is(err, reach.ErrDiverged):
+	case errors.Is(err, training.ErrDiverged):
 		return fmt.Errorf("%w; the last good checkpoint is %s", err, place.Checkpoint())
 	case errors.Is(err, kernels.ErrMemory):
 		return fmt.Errorf("%w; choose a smaller width, depth or batch", err)
 	case err != nil:
 		return err
 	}
-	if err := result.File.Save(place.Output); err != nil {
+	if err := file.Save(place.Output); err != nil {
 		return err
 	}
 	if err := place.DropCheckpoint(); err != nil {
 		return err
 	}
-	emit(resultEvent(result, time.Since(place.Began)))
+	result.Elapsed = durationpb.New(earlier + time.Since(place.Began))
+	emit(&pb.Event{News: &pb.Event_Result{Result: result}})
 	return nil
 }
 
-// saveCheckpoint writes a checkpoint and announces it, which is a server's cue to store it.
-func saveCheckpoint(file *modelfile.File, place Place, emit func(*pb.Event)) error {
-	if err := file.Save(place.Checkpoint()); err != nil {
+// work is a job of one kind that is ready to begin, or to go on.
+type work interface {
+	// begins returns the file as it stands, and the sizes that the work has.
+	begins() (*modelfile.File, *pb.Started)
+	do(ctx context.Context, device kernels.Device, place Place, news reporter) (*modelfile.File, *pb.Result, error)
+}
+
+// reporter turns what work has to say into events.
+type reporter struct {
+	place Place
+	emit  func(*pb.Event)
+}
+
+func (r reporter) metrics(m *pb.Metrics) { r.emit(&pb.Event{News: &pb.Event_Metrics{Metrics: m}}) }
+
+// checkpoint writes a checkpoint and announces it, which is a server's cue to store it.
+func (r reporter) checkpoint(file *modelfile.File) error {
+	if err := file.Save(r.place.Checkpoint()); err != nil {
 		return err
 	}
-	emit(&pb.Event{News: &pb.Event_Checkpoint{Checkpoint: &pb.Checkpoint{Step: int32(file.LastRun().Steps)}}})
+	r.emit(&pb.Event{News: &pb.Event_Checkpoint{Checkpoint: &pb.Checkpoint{Step: int32(file.LastRun().Steps)}}})
 	return nil
 }
 
-// prepare returns a new run, or the one to resume.
-func prepare(device kernels.Device, spec *pb.JobSpec, o reach.Options, place Place) (*reach.Run, error) {
-	start, err := subject(spec)
-	switch {
-	case err != nil:
-		return nil, err
-	case place.Resume:
-		return resume(start, o, place)
-	case spec.GetTune() != "":
-		return reach.NewTuning(device, start, o)
+func metricsMessage(p training.Progress) *pb.Metrics {
+	metrics := &pb.Metrics{Step: int32(p.Step), Progress: p.Share, StepsPerSecond: p.StepsPerSecond, TimeLeft: durationpb.New(p.Left)}
+	for _, loss := range p.Losses {
+		metrics.Losses = append(metrics.Losses, &pb.Loss{Name: loss.Name, Value: loss.Value})
 	}
-	return reach.NewTraining(device, start.System, o)
+	return metrics
 }
 
-func resume(start *modelfile.File, o reach.Options, place Place) (*reach.Run, error) {
+// prepare returns new work, or the work to resume.
+func prepare(device kernels.Device, spec *pb.JobSpec, place Place) (work, error) {
+	start, err := subject(spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkKind(spec, start); err != nil {
+		return nil, err
+	}
+	begin := func(saved *modelfile.File) (work, error) {
+		if start.System.Kind == system.Minimize {
+			return newFeedbackWork(device, spec, start, saved)
+		}
+		return newReachWork(device, spec, start, saved)
+	}
+	if place.Resume {
+		return resume(start.System, place, begin)
+	}
+	return begin(nil)
+}
+
+func resume(s *system.System, place Place, begin func(saved *modelfile.File) (work, error)) (w work, err error) {
 	path, err := place.Saved()
 	if err != nil {
 		return nil, err
 	}
 	saved, err := modelfile.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	var run *reach.Run
 	switch {
-	case saved.System.Source != start.System.Source:
+	case err != nil:
+		return nil, err
+	case saved.System.Source != s.Source:
 		err = errors.New("it is for another problem, or the problem file has changed")
-	case !slices.Equal(saved.System.Params, start.System.Params):
-		err = fmt.Errorf("it has the parameters %v, not %v", saved.System.Params, start.System.Params)
+	case !slices.Equal(saved.System.Params, s.Params):
+		err = fmt.Errorf("it has the parameters %v, not %v", saved.System.Params, s.Params)
 	default:
-		run, err = reach.Resume(saved, start, o)
+		w, err = begin(saved)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot resume %s: %w; repeat the first command, or leave out --resume to start afresh", path, err)
 	}
-	return run, nil
-}
-
-func metricsEvent(p reach.Progress, s *system.System) *pb.Event {
-	metrics := &pb.Metrics{
-		Step: int32(p.Step), Progress: p.Share, CurriculumTime: p.Covered,
-		StepsPerSecond: p.StepsPerSecond, TimeLeft: durationpb.New(p.Left),
-	}
-	for _, loss := range p.Losses {
-		metrics.Losses = append(metrics.Losses, &pb.Loss{Name: loss.Name, Value: loss.Value})
-	}
-	if p.Verdict != nil {
-		metrics.Verdict = verdictMessage(*p.Verdict, s)
-	}
-	return &pb.Event{News: &pb.Event_Metrics{Metrics: metrics}}
-}
-
-func verdictMessage(v reach.Verdict, s *system.System) *pb.Verdict {
-	return &pb.Verdict{
-		Kind: string(s.Kind), Game: len(s.Disturbances) > 0, Samples: int32(v.Samples),
-		CalledSafe: v.CalledSafe, Failed: v.Failed, Missed: v.Missed, Undefined: v.Undefined,
-		RmsError: v.RMSError, WorstError: v.WorstError, Faults: v.Faults,
-	}
-}
-
-func resultEvent(r *reach.Result, elapsed time.Duration) *pb.Event {
-	result := &pb.Result{Steps: int32(r.Steps), Elapsed: durationpb.New(r.Earlier + elapsed), Verdict: verdictMessage(r.Verdict, r.File.System)}
-	if t := r.Tuning; t != nil {
-		result.Tuning = &pb.Tuning{
-			Changed:          t.Changed,
-			WorstErrorBefore: t.Before.Worst, WorstErrorAfter: t.After.Worst, MseBefore: t.Before.MSE, MseAfter: t.After.MSE,
-		}
-	}
-	return &pb.Event{News: &pb.Event_Result{Result: result}}
+	return w, nil
 }

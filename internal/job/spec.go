@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hjlearn/hjlearn/internal/feedback"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/problems"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
@@ -32,13 +34,33 @@ const (
 // Check reports a spec's mistakes, naming the field, as far as they show without a device. It
 // runs the problem's script, so a server calls it through a Checker.
 func Check(spec *pb.JobSpec) error {
-	if _, err := options(spec); err != nil {
+	if err := checkSettings(spec); err != nil {
 		return err
 	}
-	_, err := subject(spec)
-	if err != nil && spec.GetSubject() != nil {
+	start, err := subject(spec)
+	if err == nil {
+		return checkKind(spec, start)
+	} else if spec.GetSubject() != nil {
 		return fmt.Errorf("%s: %w", SubjectField(spec), err)
 	}
+	return err
+}
+
+// checkKind refuses settings that do not suit the kind of problem.
+func checkKind(spec *pb.JobSpec, start *modelfile.File) error {
+	switch minimize := start.System.Kind == system.Minimize; {
+	case !minimize && choices(spec) != feedback.Choices{}:
+		return fmt.Errorf("method, model, basis, degree and sobolev are for minimize problems, and the goal of this one is %s", start.System.Kind)
+	case !minimize:
+		return nil
+	case spec.GetTune() != "":
+		return errors.New("tune is for avoid and reach models; train a feedback law again, with a longer budget")
+	case reach.Loss(spec.GetLoss()) == reach.Sup:
+		return errors.New("loss sup is for avoid and reach problems; choose a feedback law's loss with method")
+	}
+	o := feedback.Options{Options: trainingOptions(spec), Choices: choices(spec)}
+	o.Budget = 0 // which would time the device
+	_, err := feedback.NewTraining(nil, start.System, o)
 	return err
 }
 
@@ -92,22 +114,31 @@ func within(field string, value int32, most int) error {
 	return nil
 }
 
-// options checks a spec's settings.
-func options(spec *pb.JobSpec) (reach.Options, error) {
-	o := reach.Options{
-		Preset: reach.Preset(spec.GetPreset()), Loss: reach.Loss(spec.GetLoss()), Seed: spec.Seed, Budget: spec.GetBudget().AsDuration(),
+func trainingOptions(spec *pb.JobSpec) training.Options {
+	return training.Options{
+		Preset: training.Preset(spec.GetPreset()), Seed: spec.Seed, Budget: spec.GetBudget().AsDuration(),
 		Steps: int(spec.GetSteps()), Width: int(spec.GetWidth()), Depth: int(spec.GetDepth()), Batch: int(spec.GetBatch()),
 	}
+}
+
+// checkSettings checks what needs no knowledge of the problem.
+func checkSettings(spec *pb.JobSpec) error {
+	o, c := trainingOptions(spec), choices(spec)
 	if spec.GetBudget() != nil && (o.Budget <= 0 || o.Budget > maxBudget) {
-		return o, fmt.Errorf("budget must be above 0 and at most %.0fh, not %v", maxBudget.Hours(), o.Budget)
+		return fmt.Errorf("budget must be above 0 and at most %.0fh, not %v", maxBudget.Hours(), o.Budget)
 	}
 	if spec.GetTune() != "" && (o.Width != 0 || o.Depth != 0) {
-		return o, errors.New("tuning keeps the model's width and depth")
+		return errors.New("tuning keeps the model's width and depth")
 	}
-	return o, cmp.Or(
+	return cmp.Or(
 		CheckDevice(spec.GetDevice()),
-		oneOf("preset", o.Preset, reach.Fast, reach.Accurate, reach.Paper),
-		oneOf("loss", o.Loss, reach.Mean, reach.Sup),
+		oneOf("preset", o.Preset, training.Fast, training.Accurate, training.Paper),
+		oneOf("loss", reach.Loss(spec.GetLoss()), reach.Mean, reach.Sup),
+		oneOf("method", c.Method, feedback.ClosedLoop, feedback.Trajectories, feedback.Points),
+		oneOf("model", c.Model, feedback.Polynomial, feedback.Network),
+		oneOf("basis", c.Basis, feedback.Tensor, feedback.Cross),
+		within("degree", spec.GetDegree(), feedback.MaxDegree),
+		within("sobolev", spec.GetSobolev(), feedback.MaxSobolev),
 		within("steps", spec.GetSteps(), kernels.MaxCount),
 		within("width", spec.GetWidth(), modelfile.MaxWidth),
 		within("depth", spec.GetDepth(), modelfile.MaxDepth),

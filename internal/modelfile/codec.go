@@ -12,12 +12,18 @@ import (
 	"strings"
 
 	"github.com/hjlearn/hjlearn/internal/atomicfile"
+	"github.com/hjlearn/hjlearn/kernels"
 )
 
 const (
-	formatName    = "hjlearn"
-	formatVersion = "1"
-	statePrefix   = "state."
+	formatName  = "hjlearn"
+	statePrefix = "state."
+)
+
+// A file has the oldest version that can hold it, so that as many releases as possible read it.
+const (
+	networkVersion = "1"
+	lawVersion     = "2"
 )
 
 // metadata is the safetensors metadata, whose values must be strings.
@@ -35,21 +41,51 @@ func checksum(model string, data []byte) string {
 
 func layerName(i int) string { return fmt.Sprint("layer.", i) }
 
+func addLayers(tensors map[string]tensor, network kernels.Network, weights []float32) {
+	for i, layer := range network.Layers(0) {
+		tensors[layerName(i)] = tensor{shape: []int{layer.Rows, layer.Columns}, data: weights[layer.At:][:layer.Len()]}
+	}
+}
+
+func takeLayers(tensors map[string]tensor, network kernels.Network) (weights []float32, err error) {
+	if err := checkShape(network); err != nil {
+		return nil, err
+	}
+	for i, layer := range network.Layers(0) {
+		t := tensors[layerName(i)]
+		if !slices.Equal(t.shape, []int{layer.Rows, layer.Columns}) || len(t.data) != layer.Len() {
+			return nil, errMisshapen(layerName(i))
+		}
+		weights = append(weights, t.data...)
+	}
+	if !Finite(weights) {
+		return nil, errors.New("a weight is not finite")
+	}
+	return weights, nil
+}
+
+func errMisshapen(tensor string) error {
+	return fmt.Errorf("tensor %s is missing or has the wrong shape", tensor)
+}
+
 // Write writes the file.
 func (f *File) Write(w io.Writer) error {
-	tensors := map[string]tensor{}
-	for i, layer := range f.Network.Layers(0) {
-		tensors[layerName(i)] = tensor{[]int{layer.Rows, layer.Columns}, f.Network.Weights[layer.At:][:layer.Len()]}
+	tensors, version := map[string]tensor{}, networkVersion
+	if f.Law != nil {
+		version = lawVersion
+		f.Law.addTensors(tensors)
+	} else {
+		addLayers(tensors, f.Network.Network, f.Network.Weights)
 	}
 	for name, data := range f.State {
-		tensors[statePrefix+name] = tensor{[]int{len(data)}, data}
+		tensors[statePrefix+name] = tensor{shape: []int{len(data)}, data: data}
 	}
 	model, err := json.Marshal(f)
 	if err != nil {
 		return err
 	}
 	entries, data := layOut(tensors)
-	return writeSafetensors(w, metadata{formatName, formatVersion, string(model), checksum(string(model), data)}, entries, data)
+	return writeSafetensors(w, metadata{formatName, version, string(model), checksum(string(model), data)}, entries, data)
 }
 
 // Save writes the file to a path, which it replaces only once the file is complete.
@@ -64,8 +100,8 @@ func Read(r io.Reader) (*File, error) {
 	if meta.Format != formatName {
 		return nil, errForeign
 	}
-	if meta.Version != formatVersion {
-		return nil, fmt.Errorf("the model file has format version %.10q and this hjlearn reads version %s; upgrade hjlearn", meta.Version, formatVersion)
+	if meta.Version != networkVersion && meta.Version != lawVersion {
+		return nil, fmt.Errorf("the model file has format version %.10q and this hjlearn reads up to version %s; upgrade hjlearn", meta.Version, lawVersion)
 	}
 	tensors, data, err := readTensors(r, fields)
 	if err != nil {
@@ -83,18 +119,14 @@ func Read(r io.Reader) (*File, error) {
 
 func assemble(model string, tensors map[string]tensor) (*File, error) {
 	f := &File{State: map[string][]float32{}}
-	if err := json.Unmarshal([]byte(model), f); err != nil {
-		return nil, err
+	err := json.Unmarshal([]byte(model), f)
+	if err == nil && f.Law != nil {
+		err = f.Law.takeTensors(tensors)
+	} else if err == nil {
+		f.Network.Weights, err = takeLayers(tensors, f.Network.Network)
 	}
-	if err := f.Network.checkShape(); err != nil {
+	if err != nil {
 		return nil, err
-	}
-	for i, layer := range f.Network.Layers(0) {
-		t := tensors[layerName(i)]
-		if !slices.Equal(t.shape, []int{layer.Rows, layer.Columns}) || len(t.data) != layer.Len() {
-			return nil, fmt.Errorf("tensor %s is missing or has the wrong shape", layerName(i))
-		}
-		f.Network.Weights = append(f.Network.Weights, t.data...)
 	}
 	for name, t := range tensors {
 		if name, ok := strings.CutPrefix(name, statePrefix); ok {

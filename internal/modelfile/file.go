@@ -1,4 +1,4 @@
-// Package modelfile reads and writes model files and checkpoints. docs/model-file.md describes
+// Package modelfile reads and writes model files and checkpoints. docs/model.md describes
 // the format; the JSON names here are part of it.
 package modelfile
 
@@ -17,8 +17,10 @@ import (
 
 // File is a learned value function with the problem that it solves.
 type File struct {
-	System  *system.System `json:"system"`
-	Network Network        `json:"network"`
+	System *system.System `json:"system"`
+	// A reachability problem has a Network, and a minimize problem a Law.
+	Network Network `json:"network,omitzero"`
+	Law     *Law    `json:"law,omitempty"`
 	// Covered is the time-to-go up to which the value was trained. It is less than the horizon
 	// only if training was stopped early.
 	Covered float64 `json:"covered"`
@@ -48,6 +50,8 @@ type Run struct {
 	Progress float64         `json:"progress"` // of the schedule; 1 when it has ended
 	// Elapsed is the computing time so far. A finished run omits it, so that a seed gives the same file.
 	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
+	// Place is how far an unfinished run of several phases has come.
+	Place json.RawMessage `json:"place,omitempty"`
 }
 
 // LastRun returns the latest run. A model that was not trained here has a finished one with no recipe.
@@ -68,7 +72,7 @@ const (
 	maxInputs = 1 << 16
 )
 
-func (n *Network) checkShape() error {
+func checkShape(n kernels.Network) error {
 	if min(n.Inputs, n.Width, n.Depth) < 1 || n.Inputs > maxInputs || n.Width > MaxWidth || n.Depth > MaxDepth {
 		return errors.New("the network has an impossible shape")
 	}
@@ -83,6 +87,11 @@ func (f *File) check() error {
 	if err := f.System.Check(); err != nil {
 		return err
 	}
+	if (f.Law != nil) != (f.System.Kind == system.Minimize) {
+		return errors.New("its model is not of its problem's kind")
+	} else if f.Law != nil {
+		return f.Law.check(f.System)
+	}
 	n, net := len(f.System.States), &f.Network
 	if err := errors.Join(
 		net.Features.Check(1+n, net.Inputs),
@@ -91,13 +100,10 @@ func (f *File) check() error {
 	); err != nil {
 		return fmt.Errorf("a program of the network: %w", err)
 	}
-	if !Finite(net.Weights) {
-		return errors.New("a weight is not finite")
-	}
 	return nil
 }
 
 // Finite reports whether no number is NaN or infinite.
-func Finite(numbers []float32) bool {
-	return !slices.ContainsFunc(numbers, func(x float32) bool { return math.IsNaN(float64(x - x)) })
+func Finite[T kernels.Number](numbers []T) bool {
+	return !slices.ContainsFunc(numbers, func(x T) bool { return math.IsNaN(float64(x - x)) })
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 )
 
@@ -25,10 +24,14 @@ var (
 	errTruncated = errors.New("the model file is truncated; copy or train it again")
 )
 
+// tensor holds numbers of one of the two types.
 type tensor struct {
-	shape []int
-	data  []float32
+	shape   []int
+	data    []float32
+	doubles []float64
 }
+
+var typeSizes = map[string]int64{"F32": 4, "F64": 8}
 
 type tensorEntry struct {
 	Type    string   `json:"dtype"`
@@ -39,12 +42,18 @@ type tensorEntry struct {
 // layOut returns the header's entries for the tensors, and their bytes.
 func layOut(tensors map[string]tensor) (entries map[string]tensorEntry, data []byte) {
 	entries = map[string]tensorEntry{}
-	for _, name := range slices.Sorted(maps.Keys(tensors)) {
-		start := len(data)
-		for _, value := range tensors[name].data {
-			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(value))
+	names := slices.Sorted(maps.Keys(tensors))
+	slices.SortStableFunc(names, func(a, b string) int { // float64 first, which aligns them all
+		return min(len(tensors[b].doubles), 1) - min(len(tensors[a].doubles), 1)
+	})
+	for _, name := range names {
+		t, start, kind := tensors[name], len(data), "F32"
+		if t.doubles != nil {
+			kind = "F64"
 		}
-		entries[name] = tensorEntry{"F32", tensors[name].shape, [2]int64{int64(start), int64(len(data))}}
+		data, _ = binary.Append(data, binary.LittleEndian, t.data) // it fails only on types of no fixed size
+		data, _ = binary.Append(data, binary.LittleEndian, t.doubles)
+		entries[name] = tensorEntry{kind, t.shape, [2]int64{int64(start), int64(len(data))}}
 	}
 	return entries, data
 }
@@ -102,8 +111,8 @@ func readTensors(r io.Reader, fields map[string]json.RawMessage) (map[string]ten
 		var entry tensorEntry
 		err := json.Unmarshal(field, &entry)
 		size := entry.Offsets[1] - entry.Offsets[0]
-		if err != nil || entry.Type != "F32" || entry.Offsets[0] < 0 || size < 0 || size%4 != 0 || size > 1<<40 {
-			return nil, nil, damaged(fmt.Errorf("tensor %.40q is not float32 data", name))
+		if err != nil || typeSizes[entry.Type] == 0 || entry.Offsets[0] < 0 || size < 0 || size%typeSizes[entry.Type] != 0 || size > 1<<40 {
+			return nil, nil, damaged(fmt.Errorf("tensor %.40q is not float32 or float64 data", name))
 		}
 		entries[name], total = entry, total+size
 	}
@@ -116,13 +125,21 @@ func readTensors(r io.Reader, fields map[string]json.RawMessage) (map[string]ten
 		if entry.Offsets[1] > total || entry.Offsets[1] < entry.Offsets[0] {
 			return nil, nil, damaged(fmt.Errorf("tensor %.40q lies outside the file", name))
 		}
-		values := make([]float32, (entry.Offsets[1]-entry.Offsets[0])/4)
-		if _, err := binary.Decode(data[entry.Offsets[0]:], binary.LittleEndian, values); err != nil {
-			return nil, nil, damaged(err)
+		t, raw := tensor{shape: entry.Shape}, data[entry.Offsets[0]:entry.Offsets[1]]
+		if entry.Type == "F64" {
+			t.doubles = numbers[float64](raw)
+		} else {
+			t.data = numbers[float32](raw)
 		}
-		tensors[name] = tensor{entry.Shape, values}
+		tensors[name] = t
 	}
 	return tensors, data, nil
+}
+
+func numbers[T float32 | float64](raw []byte) []T {
+	values := make([]T, len(raw)/binary.Size(T(0)))
+	_, _ = binary.Decode(raw, binary.LittleEndian, values) // the lengths agree
+	return values
 }
 
 // readExactly allocates as the bytes arrive, so a false length costs nothing.

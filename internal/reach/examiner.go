@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -145,7 +146,7 @@ type examination struct {
 // afford keeps the examination to a small share of the run.
 func (e *examiner) afford(r Recipe) (exam examination, err error) {
 	const share = 0.05
-	work := max(3e10, share*size{r.Width, r.Depth, r.Batch, r.Steps}.work()*float64(r.Steps))
+	work := max(3e10, share*training.Size{Width: r.Width, Depth: r.Depth, Batch: r.Batch}.Work()*float64(r.Steps))
 	passes, pass := work/(2*float64(e.net.Len()*e.paths.count*e.paths.steps)), time.Duration(0)
 	if r.Budget > 0 {
 		began := time.Now()

@@ -8,6 +8,7 @@ import (
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -16,7 +17,7 @@ func newNetwork(s *system.System, r Recipe) modelfile.Network {
 	g := graph.New()
 	t, x, output := g.Var(), g.Vars(len(s.States)), g.Var()
 	form := exactForm
-	if r.Preset == Paper {
+	if r.Preset == training.Paper {
 		form = paperForm
 	}
 	features, value := form(s, r.Scales, t, x, output)
@@ -76,28 +77,23 @@ func readout(p *point) []expr {
 	return slices.Concat([]expr{value}, gradient, value.Graph().Call(p.system.Policy, p.x, steer))
 }
 
-// initialWeights keeps every sine layer's input spread alike, as SIREN does, and the output near 0.
-func initialWeights(network kernels.Network, r Recipe) []float32 {
-	random, weights := rand.New(rand.NewPCG(r.Seed, weightStream)), make([]float32, 0, network.Len())
+// initialWeights are, for the paper's recipe, SIREN's with PyTorch's default for a bias.
+func initialWeights(network kernels.Network, r Recipe) (weights []float32) {
+	random := rand.New(rand.NewPCG(r.Seed, weightStream))
+	if r.Preset != training.Paper {
+		return training.InitialWeights(network, r.Optimizer.FirstGain, random)
+	}
 	for i, layer := range network.Layers(0) {
 		inputs, gain := float64(layer.Rows-1), r.Optimizer.HiddenGain
 		bound := math.Sqrt(6 / inputs)
-		switch {
-		case i == 0 && r.Preset == Paper:
+		switch i {
+		case 0:
 			bound = r.Optimizer.FirstGain / inputs
-		case i == 0:
-			bound = r.Optimizer.FirstGain * math.Sqrt(3/inputs)
-		case i == network.Depth && r.Preset == Paper:
+		case network.Depth:
 			bound, gain = bound/gain, 1
-		case i == network.Depth:
-			bound = 0.01 / math.Sqrt(inputs)
 		}
-		for j := range layer.Len() {
-			if r.Preset == Paper && j == layer.Len()-layer.Columns { // PyTorch's default for a bias
-				bound = gain / math.Sqrt(inputs)
-			}
-			weights = append(weights, float32(bound*(2*random.Float64()-1)))
-		}
+		weights = training.AppendUniform(weights, layer.Len()-layer.Columns, bound, random)
+		weights = training.AppendUniform(weights, layer.Columns, gain/math.Sqrt(inputs), random)
 	}
 	return weights
 }

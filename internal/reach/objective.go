@@ -3,6 +3,7 @@ package reach
 import (
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/optimize"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -26,7 +27,7 @@ func newPlan(l *learner, recipe Recipe) *plan {
 	p.optimizer = optimize.New(l.Module, l.net.Network, l.weights, recipe.Optimizer)
 	p.state = p.optimizer.State
 	var ops []kernels.Op
-	if recipe.Preset == Paper {
+	if recipe.Preset == training.Paper {
 		p.terms = []recordedTerm{l.record(p.paperTerm(), p.optimizer.Gradient)}
 	} else {
 		pick, labels := p.labelTerm()
@@ -56,7 +57,7 @@ func (p *plan) drawState(s *graph.Stage, widen float64) []expr {
 		}
 		offsets[i] = p.uniform(s).Scale(2 * radius).Shift(-radius)
 	}
-	return project(p.system, fromOffsets(p.system, offsets))
+	return graph.Project(p.system, fromOffsets(p.system, offsets))
 }
 
 // reduce gives a loss its weight in the way that the recipe asks for.

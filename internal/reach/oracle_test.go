@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cpu"
 	"github.com/hjlearn/hjlearn/kernels/cpu/simd"
@@ -146,6 +147,7 @@ func TestEveryDeviceGivesGorgoniasGradient(t *testing.T) {
 	for _, set := range simd.Available() {
 		devices = append(devices, cpu.Device{Kernels: set, Cores: 2})
 	}
+	paper := training.Options{Preset: training.Paper}
 	for name, c := range map[string]struct {
 		problem string
 		options Options
@@ -158,8 +160,8 @@ func TestEveryDeviceGivesGorgoniasGradient(t *testing.T) {
 		"a quaternion":      {problem: "quadrotor"},
 		"sup":               {problem: "dubins", options: Options{Loss: Sup}},
 		"tuning":            {problem: "air3d", tune: true},
-		"paper":             {problem: "air3d", options: Options{Preset: Paper}},
-		"paper sup":         {problem: "air3d", options: Options{Preset: Paper, Loss: Sup}},
+		"paper":             {problem: "air3d", options: Options{Options: paper}},
+		"paper sup":         {problem: "air3d", options: Options{Options: paper, Loss: Sup}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.options.Width, c.options.Depth, c.options.Batch = 5, 3, 6
@@ -169,7 +171,7 @@ func TestEveryDeviceGivesGorgoniasGradient(t *testing.T) {
 				weights[i] = random.Float32() - 0.5
 			}
 			if c.tune {
-				run = check(NewTuning(nil, run.File, Options{Batch: 6}))(t)
+				run = check(NewTuning(nil, run.File, Options{Options: training.Options{Batch: 6}}))(t)
 			}
 			p := newPlan(newLearner(run.File, 1), run.Recipe)
 			step := p.Routines[p.step]

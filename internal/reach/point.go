@@ -6,9 +6,6 @@
 package reach
 
 import (
-	"math"
-	"slices"
-
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
@@ -115,40 +112,15 @@ func toOffsets(s *system.System, x []expr) []expr {
 	return offsets
 }
 
-func wrap(angle expr) expr {
-	return angle.Sub(angle.Scale(1 / (2 * math.Pi)).Shift(0.5).Floor().Scale(2 * math.Pi))
-}
-
 // difference returns a - b, with angles taken the short way round.
 func difference(s *system.System, a, b []expr) []expr {
 	d := make([]expr, len(a))
 	for i, state := range s.States {
 		if d[i] = a[i].Sub(b[i]); state.Periodic {
-			d[i] = wrap(d[i])
+			d[i] = d[i].Wrap()
 		}
 	}
 	return d
-}
-
-// project wraps angles and restores unit spheres.
-func project(s *system.System, x []expr) []expr {
-	x = slices.Clone(x)
-	for i, state := range s.States {
-		if state.Periodic {
-			x[i] = wrap(x[i])
-		}
-	}
-	for _, sphere := range s.Spheres {
-		var part []expr
-		for _, i := range sphere {
-			part = append(part, x[i])
-		}
-		length := x[0].Graph().Norm(part...).Shift(1e-30)
-		for _, i := range sphere {
-			x[i] = x[i].Div(length)
-		}
-	}
-	return x
 }
 
 // finite returns 1 if all the expressions are well within float32's range, and otherwise 0.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/optimize"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -12,7 +13,7 @@ import (
 type Recipe struct {
 	Seed uint64 `json:"seed"`
 	// Preset Paper selects DeepReach's model and loss instead of the exact boundary and rollout labels.
-	Preset Preset `json:"preset"`
+	Preset training.Preset `json:"preset"`
 	// Sup trains on each loss's largest value in a batch instead of its mean.
 	Sup bool `json:"sup,omitempty"`
 	// Tune marks a run that starts from a trained model. But for Paper, it adds the worst

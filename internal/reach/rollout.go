@@ -106,7 +106,7 @@ func (l *learner) stepBack(x, next []expr, cost expr) expr {
 			for i := range x {
 				bottom[i] = x[i].Add(share.Mul(chord[i]))
 			}
-			cost = setsAt(l.system, project(l.system, bottom)).clamp(cost)
+			cost = setsAt(l.system, graph.Project(l.system, bottom)).clamp(cost)
 		}
 	}
 	return setsAt(l.system, x).clamp(cost)
@@ -123,7 +123,7 @@ func (l *learner) integrate(x, inputs []expr, h expr) (next []expr, lost expr) {
 			offsets[i] = offsets[i].Add(rate.Mul(by)).Clamp(-far, far)
 			probe = probe.Add(rate.Abs())
 		}
-		return project(l.system, fromOffsets(l.system, offsets))
+		return graph.Project(l.system, fromOffsets(l.system, offsets))
 	}
 	next = move(move(x, h.Scale(0.5)), h)
 	there := setsAt(l.system, next)

@@ -1,15 +1,14 @@
 package reach
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -51,29 +50,10 @@ func Resume(checkpoint, start *modelfile.File, o Options) (*Run, error) {
 	if weights := start.Network.Weights; r.Tune != (weights != nil) || r.Tune && r.Start != fingerprint(weights) {
 		return nil, errors.New("it comes from another command or another model")
 	}
-	for _, setting := range []struct {
-		name    string
-		differs bool
-	}{
-		{"preset", cmp.Or(o.Preset, r.Preset) != r.Preset},
-		{"loss", o.Loss != "" && (o.Loss == Sup) != r.Sup},
-		{"seed", o.Seed != nil && *o.Seed != r.Seed},
-		{"width", cmp.Or(o.Width, r.Width) != r.Width},
-		{"depth", cmp.Or(o.Depth, r.Depth) != r.Depth},
-		{"batch", cmp.Or(o.Batch, r.Batch) != r.Batch},
-	} {
-		if setting.differs {
-			return nil, fmt.Errorf("it has another %s", setting.name)
-		}
-	}
-	if o.Steps != 0 && o.Steps != r.Steps || o.Budget != 0 && o.Budget != r.Budget {
-		switch last := checkpoint.LastRun(); {
-		case checkpoint.Finished():
-			return nil, errors.New("it has finished, and a finished run cannot be lengthened (`hjlearn tune` trains it further)")
-		case o.Steps != 0 && o.Steps <= last.Steps || o.Budget != 0 && o.Budget <= last.Elapsed:
-			return nil, fmt.Errorf("it has used %d steps and %v already, and the steps and the budget count them", last.Steps, last.Elapsed.Round(time.Millisecond))
-		}
+	stored := training.Options{Preset: r.Preset, Seed: &r.Seed, Steps: r.Steps, Width: r.Width, Depth: r.Depth, Batch: r.Batch, Budget: r.Budget}
+	moved, err := o.Resumes(checkpoint, stored, training.Setting{Name: "loss", Differs: o.Loss != "" && (o.Loss == Sup) != r.Sup})
+	if moved {
 		r.Steps, r.Budget = o.Steps, o.Budget
 	}
-	return run, nil
+	return run, err
 }

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -50,7 +51,7 @@ func (p *plan) limit(progress expr) expr {
 	r, share := p.recipe, progress.Graph().Const(1)
 	if r.Curriculum > r.Pretraining {
 		least := 0.02 // the exact form has nothing to learn at τ = 0
-		if r.Preset == Paper {
+		if r.Preset == training.Paper {
 			least = 0
 		}
 		share = progress.Shift(-r.Pretraining).Scale(1/(r.Curriculum-r.Pretraining)).Clamp(least, 1)

@@ -30,7 +30,7 @@ type Outcome struct {
 
 // Path is a closed-loop trajectory. Each point is the time-to-go, the state, and the controls and
 // disturbances that are held until the next point (at the last point, those held until it).
-type Path [][]float64
+type Path = [][]float64
 
 // A simulation takes this many steps for each one of a training rollout.
 const simulationRefinement = 4
@@ -53,7 +53,7 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 	s.starts = s.Table(count, 1+n)
 	paths := rolloutPlan{count: count, steps: steps, keepAnswers: true, start: func(stage *graph.Stage) (expr, []expr) {
 		t, x := s.recall(stage, s.starts.Operands())
-		return t, project(s.system, x)
+		return t, graph.Project(s.system, x)
 	}}
 	if homing {
 		s.aims, paths.steer = s.Table(count, 1+n), s.home

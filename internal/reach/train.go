@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -21,25 +22,18 @@ type Observer struct {
 
 // Progress is the state of a run.
 type Progress struct {
-	Step           int
-	Share          float64 // of the schedule
-	Covered        float64 // the time-to-go that the curriculum has reached
-	Losses         []NamedLoss
-	StepsPerSecond float64
-	Left           time.Duration
-	Verdict        *Verdict // the latest interim one, if any
+	training.Progress
+	Covered float64  // the time-to-go that the curriculum has reached
+	Verdict *Verdict // the latest interim one, if any
 }
 
 // Result is the end of a run.
 type Result struct {
 	File    *modelfile.File
 	Steps   int
-	Earlier time.Duration // the computing time of earlier attempts
 	Verdict Verdict
 	Tuning  *Tuning // nil unless the run tuned a model
 }
-
-const progressInterval = 200 * time.Millisecond
 
 // Train takes the run to its end, within any budget counted from began, and examines the model.
 // If ctx is done first, it stores a checkpoint and returns ctx's error.
@@ -55,8 +49,7 @@ func (run *Run) Train(ctx context.Context, device kernels.Device, began time.Tim
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
 
-	earlier := run.File.LastRun().Elapsed
-	began = began.Add(-earlier)
+	began = began.Add(-run.File.LastRun().Elapsed)
 	exam, err := e.afford(run.Recipe)
 	if err != nil {
 		return nil, err
@@ -87,7 +80,6 @@ func (run *Run) Train(ctx context.Context, device kernels.Device, began time.Tim
 	} else if err != nil {
 		return nil, err
 	}
-	result.Earlier = earlier
 	return result, nil
 }
 
@@ -112,28 +104,24 @@ func (run *Run) conclude(ctx context.Context, t *trainer, e *examiner, exam exam
 }
 
 func (t *trainer) train(ctx context.Context, checkpoint func() error, report func(Progress) error) error {
-	var reported, stored time.Time
-	var storedShare float64
+	var reported time.Time
+	var cadence training.Cadence
 	for t.left() > 0 && ctx.Err() == nil {
-		// Every tenth of the run, but at least every minute and at most every other second.
-		if age := time.Since(stored); age > time.Minute || age > 2*time.Second && t.share > storedShare+0.1 {
-			if err := checkpoint(); err != nil {
-				return err
-			}
-			stored, storedShare = time.Now(), t.share
+		if err := cadence.Keep(t.share, checkpoint); err != nil {
+			return err
 		}
 		if err := t.makeSteps(t.burst()); err != nil {
 			return err
 		}
-		if time.Since(reported) >= progressInterval || t.left() == 0 {
+		if time.Since(reported) >= training.ProgressInterval || t.left() == 0 {
 			losses, err := t.losses()
 			if err != nil {
 				return err
 			}
-			err = report(Progress{
-				Step: t.pacer.step, Share: t.share, Covered: t.reached(), Losses: losses,
+			err = report(Progress{Covered: t.reached(), Progress: training.Progress{
+				Step: t.pacer.step, Share: t.share, Losses: losses,
 				StepsPerSecond: 1 / t.stepTime(), Left: time.Duration(float64(t.left()) * t.stepTime() * float64(time.Second)),
-			})
+			}})
 			if err != nil {
 				return err
 			}

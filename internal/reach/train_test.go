@@ -11,11 +11,12 @@ import (
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cpu"
 )
 
-var tiny = Options{Width: 16, Depth: 2, Batch: 128, Steps: 230}
+var tiny = Options{Options: training.Options{Width: 16, Depth: 2, Batch: 128, Steps: 230}}
 
 func encode(t *testing.T, f *modelfile.File) []byte {
 	t.Helper()
@@ -41,7 +42,7 @@ func checkpointAt(t *testing.T, run *Run, step int) *modelfile.File {
 
 func TestAResumedRunEndsBitForBitLikeAnUnbrokenOne(t *testing.T) {
 	s := builtin(t, "air3d")
-	for _, preset := range []Preset{Fast, Paper} {
+	for _, preset := range []training.Preset{training.Fast, training.Paper} {
 		o := tiny
 		o.Preset = preset
 		want := encode(t, trained(t, s, o).File)
@@ -51,8 +52,8 @@ func TestAResumedRunEndsBitForBitLikeAnUnbrokenOne(t *testing.T) {
 		}
 		oneCore := cpu.Device{Kernels: cpu.New().Kernels, Cores: 1}
 		got := check(run.Train(context.Background(), oneCore, time.Now(), unobserved))(t)
-		if !bytes.Equal(encode(t, got.File), want) || got.Earlier != time.Second {
-			t.Errorf("%s: the resumed run gives another file, or lost its time (%v)", preset, got.Earlier)
+		if !bytes.Equal(encode(t, got.File), want) || run.File.LastRun().Elapsed != time.Second {
+			t.Errorf("%s: the resumed run gives another file, or lost its time (%v)", preset, run.File.LastRun().Elapsed)
 		}
 		o.Seed = new(uint64(2))
 		if slices.Equal(trained(t, s, o).File.Network.Weights, got.File.Network.Weights) {
@@ -64,18 +65,21 @@ func TestAResumedRunEndsBitForBitLikeAnUnbrokenOne(t *testing.T) {
 func TestResumeRefusesOtherSettings(t *testing.T) {
 	s := builtin(t, "air3d")
 	checkpoint := checkpointAt(t, check(NewTraining(nil, s, tiny))(t), 5)
-	for name, o := range map[string]Options{
-		"preset": {Preset: Accurate}, "loss": {Loss: Sup}, "seed": {Seed: new(uint64(9))},
+	for name, o := range map[string]training.Options{
+		"preset": {Preset: training.Accurate}, "seed": {Seed: new(uint64(9))},
 		"width": {Width: 8}, "depth": {Depth: 5}, "batch": {Batch: 3}, "steps": {Steps: 5}, "budget": {Budget: time.Second},
 	} {
-		if _, err := Resume(checkpoint, &modelfile.File{System: s}, o); err == nil || !strings.Contains(err.Error(), name) {
+		if _, err := Resume(checkpoint, &modelfile.File{System: s}, Options{Options: o}); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("another %s: got %v", name, err)
 		}
+	}
+	if _, err := Resume(checkpoint, &modelfile.File{System: s}, Options{Loss: Sup}); err == nil || !strings.Contains(err.Error(), "loss") {
+		t.Errorf("another loss: got %v", err)
 	}
 	if _, err := Resume(checkpoint, checkpoint, Options{}); err == nil {
 		t.Error("tuning resumed a checkpoint of training")
 	}
-	if got := finish(t, check(Resume(checkpoint, &modelfile.File{System: s}, Options{Steps: 40}))(t)); got.Steps != 40 {
+	if got := finish(t, check(Resume(checkpoint, &modelfile.File{System: s}, Options{Options: training.Options{Steps: 40}}))(t)); got.Steps != 40 {
 		t.Errorf("a new number of steps gave %d, want 40", got.Steps)
 	}
 }
@@ -94,13 +98,13 @@ func TestDivergenceStopsTheRunAndKeepsAGoodCheckpoint(t *testing.T) {
 	observer := unobserved
 	observer.Checkpoint = func(f *modelfile.File) error { kept = f; return nil }
 	_, err := run.Train(context.Background(), cpu.New(), time.Now(), observer)
-	if !errors.Is(err, ErrDiverged) || kept == nil || !modelfile.Finite(kept.Network.Weights) {
+	if !errors.Is(err, training.ErrDiverged) || kept == nil || !modelfile.Finite(kept.Network.Weights) {
 		t.Errorf("got %v with checkpoint %v", err, kept != nil)
 	}
 }
 
 func TestTooLargeANetworkIsRefusedBeforeItIsAllocated(t *testing.T) {
-	run := check(NewTraining(nil, builtin(t, "air3d"), Options{Width: modelfile.MaxWidth, Depth: modelfile.MaxDepth}))(t)
+	run := check(NewTraining(nil, builtin(t, "air3d"), Options{Options: training.Options{Width: modelfile.MaxWidth, Depth: modelfile.MaxDepth}}))(t)
 	if _, err := run.Train(context.Background(), cpu.New(), time.Now(), unobserved); !errors.Is(err, kernels.ErrMemory) {
 		t.Errorf("got %v, want ErrMemory", err)
 	}
@@ -118,10 +122,10 @@ func TestASpentBudgetLeavesAModelThatSaysHowLittleItCovers(t *testing.T) {
 
 func TestABudgetShrinksThePaperOrRefusesFixedSizes(t *testing.T) {
 	s := builtin(t, "air3d")
-	if r := check(NewTraining(cpu.New(), s, Options{Preset: Paper, Budget: time.Minute}))(t).Recipe; r.Batch >= 65000 || r.Steps != 0 {
+	if r := check(NewTraining(cpu.New(), s, Options{Options: training.Options{Preset: training.Paper, Budget: time.Minute}}))(t).Recipe; r.Batch >= 65000 || r.Steps != 0 {
 		t.Errorf("recipe %+v", r)
 	}
-	if _, err := NewTraining(cpu.New(), s, Options{Width: 8192, Batch: 65000, Budget: time.Second}); err == nil || !strings.Contains(err.Error(), "raise the budget") {
+	if _, err := NewTraining(cpu.New(), s, Options{Options: training.Options{Width: 8192, Batch: 65000, Budget: time.Second}}); err == nil || !strings.Contains(err.Error(), "raise the budget") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -157,7 +161,7 @@ func TestThePacerSpreadsTheScheduleOverTheTimeLeft(t *testing.T) {
 }
 
 func TestPaperScheduleFollowsTheRecipe(t *testing.T) {
-	run := check(NewTraining(nil, builtin(t, "air3d"), Options{Preset: Paper}))(t)
+	run := check(NewTraining(nil, builtin(t, "air3d"), Options{Options: training.Options{Preset: training.Paper}}))(t)
 	if r := run.Recipe; r.Width != 512 || r.Depth != 4 || r.Batch != 65000 || r.Steps != 120000 || r.Optimizer.SOAP {
 		t.Errorf("recipe %+v", r)
 	}

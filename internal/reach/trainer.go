@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
-
-// ErrDiverged reports training that no longer gives numbers.
-var ErrDiverged = errors.New("training diverged")
 
 // trainer is a run on a device.
 type trainer struct {
@@ -51,16 +49,7 @@ func (t *trainer) restore() error {
 	if t.pacer.step == 0 || t.file.Finished() {
 		return nil
 	}
-	for _, span := range t.state {
-		saved := t.file.State[span.Name]
-		if len(saved) != span.Len {
-			return fmt.Errorf("the checkpoint's %q has %d numbers, not %d", span.Name, len(saved), span.Len)
-		}
-		if err := t.machine.Write(span.At, saved); err != nil {
-			return err
-		}
-	}
-	return nil
+	return training.Restore(t.machine, t.file.State, t.state...)
 }
 
 // makeSteps makes at most the given number of steps, and stops short of anything the host must do.
@@ -96,22 +85,16 @@ func (t *trainer) makeSteps(steps int) error {
 
 func (t *trainer) timed(do func() error) (time.Duration, error) {
 	began := time.Now()
-	err := errors.Join(do(), wait(t.machine))
+	err := errors.Join(do(), training.Wait(t.machine))
 	return time.Since(began), err
 }
 
 // reached returns the time-to-go up to which the model has been trained.
 func (t *trainer) reached() float64 { return max(t.file.Covered, t.covered(t.trained)) }
 
-// NamedLoss is the mean of one loss over a batch.
-type NamedLoss struct {
-	Name  string
-	Value float64
-}
-
 // losses returns the latest batch's, leaving out samples that gave no number.
-func (t *trainer) losses() ([]NamedLoss, error) {
-	var losses []NamedLoss
+func (t *trainer) losses() ([]training.NamedLoss, error) {
+	var losses []training.NamedLoss
 	for _, term := range t.terms {
 		for i, loss := range term.losses {
 			penalties, err := kernels.Fetch(t.machine, term.penalties.Slice(i, i+1).At, term.rows)
@@ -126,22 +109,12 @@ func (t *trainer) losses() ([]NamedLoss, error) {
 			}
 			// A small batch may lie wholly in a margin where the problem is not defined.
 			if count == 0 && term.rows >= 64 {
-				return nil, fmt.Errorf("%w by step %d: the %s loss is not finite at any sample", ErrDiverged, t.pacer.step, loss.name)
+				return nil, fmt.Errorf("%w by step %d: the %s loss is not finite at any sample", training.ErrDiverged, t.pacer.step, loss.name)
 			}
-			losses = append(losses, NamedLoss{loss.name, sum / max(count, 1)})
+			losses = append(losses, training.NamedLoss{Name: loss.name, Value: sum / max(count, 1)})
 		}
 	}
 	return losses, nil
-}
-
-// fetch reads memory that must be finite.
-func (t *trainer) fetch(span kernels.Span) ([]float32, error) {
-	numbers, err := kernels.Fetch(t.machine, span.At, span.Len)
-	if err == nil && !modelfile.Finite(numbers) {
-		err = fmt.Errorf("%w by step %d: gradients overflowed, and %s is not finite; look for terms of the problem "+
-			"that are huge near the edge of the domain", ErrDiverged, t.pacer.step, span.Name)
-	}
-	return numbers, err
 }
 
 // snapshot returns the model as it stands, with all that is needed to go on unless it is finished.
@@ -153,15 +126,15 @@ func (t *trainer) snapshot(finished bool, elapsed time.Duration) (*modelfile.Fil
 	}
 	run := modelfile.Run{Recipe: recipe, Steps: t.pacer.step, Progress: 1}
 	file.Covered, file.State, file.Faults = t.reached(), nil, nil
-	if file.Network.Weights, err = t.fetch(kernels.Span{Name: "a weight", At: t.weights, Len: t.net.Len()}); err != nil {
+	const name = "a weight"
+	weights, err := training.Save(t.machine, t.pacer.step, kernels.Span{Name: name, At: t.weights, Len: t.net.Len()})
+	if err != nil {
 		return nil, err
 	}
-	if !finished {
-		run.Progress, run.Elapsed, file.State = min(t.share, math.Nextafter(1, 0)), elapsed, map[string][]float32{}
-		for _, span := range t.state {
-			if file.State[span.Name], err = t.fetch(span); err != nil {
-				return nil, err
-			}
+	if file.Network.Weights = weights[name]; !finished {
+		run.Progress, run.Elapsed = min(t.share, math.Nextafter(1, 0)), elapsed
+		if file.State, err = training.Save(t.machine, t.pacer.step, t.state...); err != nil {
+			return nil, err
 		}
 	}
 	file.Runs = append(slices.Clone(file.Runs[:len(file.Runs)-1]), run)

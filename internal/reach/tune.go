@@ -8,23 +8,24 @@ import (
 	"math"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
 func tuningRecipe(device kernels.Device, start *modelfile.File, o Options) (Recipe, error) {
 	net := start.Network
-	r, s := defaultRecipe(), size{net.Width, net.Depth, 2048, 1500}
+	r, s := defaultRecipe(), training.Size{Width: net.Width, Depth: net.Depth, Batch: 2048, Steps: 1500}
 	r.Rate, r.Decay = r.Rate/5, 1
 	switch o.Preset {
-	case Accurate:
-		s.batch, s.steps = 2*s.batch, 6*s.steps
-	case Paper:
-		var paper size
+	case training.Accurate:
+		s.Batch, s.Steps = 2*s.Batch, 6*s.Steps
+	case training.Paper:
+		var paper training.Size
 		r, paper = paperRecipe()
-		r.Sup, s.batch, s.steps = true, paper.batch, 1000
+		r.Sup, s.Batch, s.Steps = true, paper.Batch, 1000
 	}
 	r.Tune, r.Start, r.Pretraining, r.Curriculum = true, fingerprint(net.Weights), 0, 0
-	return o.apply(device, start.System, r, s, func(work float64) size { return s.shrink(work, s.width) })
+	return o.apply(device, start.System, r, s, func(work float64) training.Size { return shrink(s, work, s.Width) })
 }
 
 // worstLoss is what tuning adds: the largest errors against rollouts, in the value's own units.
@@ -78,7 +79,7 @@ func (e *examiner) judge(ctx context.Context, run *Run, tuned *modelfile.File, p
 	// A gain within the noise is none, and no gain is worth more failures than chance explains.
 	was, is := float64(e.tally(before).failed), float64(e.tally(after).failed)
 	better := t.After.Worst < 0.98*t.Before.Worst && t.After.MSE <= t.Before.MSE && is <= was+2*math.Sqrt(was+is)
-	t.Changed = better || run.Recipe.Preset == Paper
+	t.Changed = better || run.Recipe.Preset == training.Paper
 	return t, nil
 }
 

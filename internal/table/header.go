@@ -148,9 +148,17 @@ func (r *Reader) bindColumns() (err error) {
 			return err
 		}
 	}
-	if r.time, err = r.bind(TimeColumn); err != nil || !r.layout.Reference {
-		return err
+	if r.time, err = r.bind(TimeColumn); err == nil && r.layout.Reference {
+		err = r.bindReference()
 	}
+	r.optional = make([]int, len(r.layout.Optional))
+	for i := 0; err == nil && i < len(r.optional); i++ {
+		r.optional[i], err = r.bind(r.layout.Optional[i])
+	}
+	return err
+}
+
+func (r *Reader) bindReference() (err error) {
 	for _, name := range []string{ValueColumn, "V"} {
 		if r.reference, err = r.bind(name); err != nil || r.reference != absent {
 			return err

@@ -28,8 +28,9 @@ const (
 // Layout says which columns of a table are read as numbers. The others pass through.
 type Layout struct {
 	States      []string
-	DefaultTime float64 // the time-to-go if there is no column t
-	Reference   bool    // whether a column value or V is needed
+	DefaultTime float64  // the time-to-go if there is no column t
+	Reference   bool     // whether a column value or V is needed
+	Optional    []string // read if they are there
 }
 
 // Reader reads a table in chunks of rows.
@@ -43,6 +44,7 @@ type Reader struct {
 
 	states          []int // the index of each one's column
 	time, reference int
+	optional        []int
 	numeric         []bool // by column
 
 	rows          int
@@ -55,6 +57,8 @@ type Chunk struct {
 	Times      []float64 // one for each row
 	States     []float64 // row after row, in the order of Layout.States
 	References []float64 // one for each row, if the Layout asks for them; they may be infinite
+	// Optional has, for each of Layout.Optional, a number for each row, or none if there is no such column.
+	Optional [][]float64
 
 	reader       *Reader
 	cells        []string
@@ -105,7 +109,7 @@ func (r *Reader) readChunk(rows int) (c *Chunk, ended bool, err error) {
 	width := len(r.header.names)
 	rows = min(rows, maxChunkBytes/(cellBytes*width))
 	c = &Chunk{
-		First: r.rows, reader: r,
+		First: r.rows, reader: r, Optional: make([][]float64, len(r.optional)),
 		Times: make([]float64, 0, rows), States: make([]float64, 0, rows*len(r.states)), cells: make([]string, 0, rows*width),
 	}
 	for size := 0; c.Len() == 0 || c.Len() < rows && size < maxChunkBytes && !r.lines.idle(); {
@@ -163,6 +167,14 @@ func (r *Reader) addRow(c *Chunk, cells []string) error {
 		c.Times = append(c.Times, r.layout.DefaultTime)
 	} else if c.Times, err = r.appendNumber(c.Times, cells, r.time); err != nil {
 		return err
+	}
+	for i, column := range r.optional {
+		if column == absent {
+			continue
+		}
+		if c.Optional[i], err = r.appendNumber(c.Optional[i], cells, column); err != nil {
+			return err
+		}
 	}
 	if r.layout.Reference {
 		c.References, err = r.appendNumber(c.References, cells, r.reference)

@@ -111,8 +111,18 @@ type JobSpec struct {
 	Width int32 `protobuf:"varint,9,opt,name=width,proto3" json:"width,omitempty"`
 	// Sine layers.
 	Depth int32 `protobuf:"varint,10,opt,name=depth,proto3" json:"depth,omitempty"`
-	// Samples in each step.
-	Batch         int32 `protobuf:"varint,11,opt,name=batch,proto3" json:"batch,omitempty"`
+	// Samples in each step, and the starts that a polynomial's closed loop trains from.
+	Batch int32 `protobuf:"varint,11,opt,name=batch,proto3" json:"batch,omitempty"`
+	// For a minimize problem, as are the rest: "closed-loop", "trajectories" or "points". By default validation picks one.
+	Method string `protobuf:"bytes,12,opt,name=method,proto3" json:"method,omitempty"`
+	// "polynomial" or "network". By default validation picks one.
+	Model string `protobuf:"bytes,13,opt,name=model,proto3" json:"model,omitempty"`
+	// The polynomial's terms: "tensor" (the default for up to three states) or "cross".
+	Basis string `protobuf:"bytes,14,opt,name=basis,proto3" json:"basis,omitempty"`
+	// The polynomial's degree, up to 100.
+	Degree int32 `protobuf:"varint,15,opt,name=degree,proto3" json:"degree,omitempty"`
+	// 1 (the default) or 2: the order of the Sobolev norm in which the basis is orthonormal.
+	Sobolev       int32 `protobuf:"varint,16,opt,name=sobolev,proto3" json:"sobolev,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,6 +241,41 @@ func (x *JobSpec) GetDepth() int32 {
 func (x *JobSpec) GetBatch() int32 {
 	if x != nil {
 		return x.Batch
+	}
+	return 0
+}
+
+func (x *JobSpec) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *JobSpec) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *JobSpec) GetBasis() string {
+	if x != nil {
+		return x.Basis
+	}
+	return ""
+}
+
+func (x *JobSpec) GetDegree() int32 {
+	if x != nil {
+		return x.Degree
+	}
+	return 0
+}
+
+func (x *JobSpec) GetSobolev() int32 {
+	if x != nil {
+		return x.Sobolev
 	}
 	return 0
 }
@@ -630,7 +675,9 @@ type Started struct {
 	Depth   int32  `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
 	Batch   int32  `protobuf:"varint,5,opt,name=batch,proto3" json:"batch,omitempty"`
 	// The step that the job goes on from: 0 unless it resumes.
-	Step          int32 `protobuf:"varint,6,opt,name=step,proto3" json:"step,omitempty"`
+	Step int32 `protobuf:"varint,6,opt,name=step,proto3" json:"step,omitempty"`
+	// Of the polynomial that a minimize job tries, or 0. Its width and depth are 0 if it tries no network.
+	Degree        int32 `protobuf:"varint,7,opt,name=degree,proto3" json:"degree,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -707,6 +754,13 @@ func (x *Started) GetStep() int32 {
 	return 0
 }
 
+func (x *Started) GetDegree() int32 {
+	if x != nil {
+		return x.Degree
+	}
+	return 0
+}
+
 // Metrics is the state of training.
 type Metrics struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -722,7 +776,10 @@ type Metrics struct {
 	TimeLeft       *durationpb.Duration `protobuf:"bytes,6,opt,name=time_left,json=timeLeft,proto3" json:"time_left,omitempty"`
 	// On a server, the latest interim verdict, if there is one yet: from a few rollouts, as long as the
 	// curriculum had reached, and without faults.
-	Verdict       *Verdict `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	Verdict *Verdict `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	// What a minimize job is doing, such as "network, trajectories". Its loss "validation" is the
+	// mean cost of its best law so far, from starts that it does not train on.
+	Phase         string `protobuf:"bytes,8,opt,name=phase,proto3" json:"phase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -804,6 +861,13 @@ func (x *Metrics) GetVerdict() *Verdict {
 		return x.Verdict
 	}
 	return nil
+}
+
+func (x *Metrics) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
 }
 
 // Loss is one term of the objective.
@@ -935,7 +999,8 @@ func (x *Result) GetTuning() *Tuning {
 // Verdict compares a model's claims at the horizon with fresh rollouts from uniform starts.
 type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "avoid" or "reach". For reach, read "safe" below as "able to reach the target".
+	// "avoid", "reach" or "minimize". For reach, read "safe" below as "able to reach the target".
+	// For minimize, only samples, faults and feedback are set.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Whether the rollouts met a disturbance. Two were tried from each start, and a stronger one may exist.
 	Game    bool  `protobuf:"varint,2,opt,name=game,proto3" json:"game,omitempty"`
@@ -953,7 +1018,8 @@ type Verdict struct {
 	// Why the model is poor; empty if it is not.
 	Faults []string `protobuf:"bytes,9,rep,name=faults,proto3" json:"faults,omitempty"`
 	// The share of all starts whose rollout met a NaN, which is a failure.
-	Undefined     float64 `protobuf:"fixed64,10,opt,name=undefined,proto3" json:"undefined,omitempty"`
+	Undefined     float64          `protobuf:"fixed64,10,opt,name=undefined,proto3" json:"undefined,omitempty"`
+	Feedback      *FeedbackVerdict `protobuf:"bytes,11,opt,name=feedback,proto3" json:"feedback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1058,6 +1124,184 @@ func (x *Verdict) GetUndefined() float64 {
 	return 0
 }
 
+func (x *Verdict) GetFeedback() *FeedbackVerdict {
+	if x != nil {
+		return x.Feedback
+	}
+	return nil
+}
+
+// FeedbackVerdict compares a feedback law with the LQR law and with open-loop control.
+type FeedbackVerdict struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "polynomial", "network", or "riccati" if the LQR law is optimal or nothing did better.
+	Model string `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// The method that gave the law; empty for "riccati".
+	Method  string     `protobuf:"bytes,2,opt,name=method,proto3" json:"method,omitempty"`
+	Learned *LawRecord `protobuf:"bytes,3,opt,name=learned,proto3" json:"learned,omitempty"`
+	Lqr     *LawRecord `protobuf:"bytes,4,opt,name=lqr,proto3" json:"lqr,omitempty"`
+	// The share by which the law costs more than the best open-loop controls that were found.
+	Gap float64 `protobuf:"fixed64,5,opt,name=gap,proto3" json:"gap,omitempty"`
+	// How many of the starts that is over; 0 if the LQR law is optimal.
+	GapSamples int32 `protobuf:"varint,6,opt,name=gap_samples,json=gapSamples,proto3" json:"gap_samples,omitempty"`
+	// The mean difference between the value and a path's cost, as a share of the mean cost.
+	ValueError float64 `protobuf:"fixed64,7,opt,name=value_error,json=valueError,proto3" json:"value_error,omitempty"`
+	// What the Riccati term leaves out, if anything.
+	Note          string `protobuf:"bytes,8,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FeedbackVerdict) Reset() {
+	*x = FeedbackVerdict{}
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FeedbackVerdict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FeedbackVerdict) ProtoMessage() {}
+
+func (x *FeedbackVerdict) ProtoReflect() protoreflect.Message {
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FeedbackVerdict.ProtoReflect.Descriptor instead.
+func (*FeedbackVerdict) Descriptor() ([]byte, []int) {
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *FeedbackVerdict) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *FeedbackVerdict) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *FeedbackVerdict) GetLearned() *LawRecord {
+	if x != nil {
+		return x.Learned
+	}
+	return nil
+}
+
+func (x *FeedbackVerdict) GetLqr() *LawRecord {
+	if x != nil {
+		return x.Lqr
+	}
+	return nil
+}
+
+func (x *FeedbackVerdict) GetGap() float64 {
+	if x != nil {
+		return x.Gap
+	}
+	return 0
+}
+
+func (x *FeedbackVerdict) GetGapSamples() int32 {
+	if x != nil {
+		return x.GapSamples
+	}
+	return 0
+}
+
+func (x *FeedbackVerdict) GetValueError() float64 {
+	if x != nil {
+		return x.ValueError
+	}
+	return 0
+}
+
+func (x *FeedbackVerdict) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+// LawRecord is how a law did from the verdict's starts.
+type LawRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The mean over all paths, which is infinite if one blew up.
+	Cost float64 `protobuf:"fixed64,1,opt,name=cost,proto3" json:"cost,omitempty"`
+	// Paths that left the states that the model covers, or blew up.
+	Escaped int32 `protobuf:"varint,2,opt,name=escaped,proto3" json:"escaped,omitempty"`
+	// Other paths that were still adding to their cost at the horizon.
+	Unsettled     int32 `protobuf:"varint,3,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LawRecord) Reset() {
+	*x = LawRecord{}
+	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LawRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LawRecord) ProtoMessage() {}
+
+func (x *LawRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LawRecord.ProtoReflect.Descriptor instead.
+func (*LawRecord) Descriptor() ([]byte, []int) {
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *LawRecord) GetCost() float64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *LawRecord) GetEscaped() int32 {
+	if x != nil {
+		return x.Escaped
+	}
+	return 0
+}
+
+func (x *LawRecord) GetUnsettled() int32 {
+	if x != nil {
+		return x.Unsettled
+	}
+	return 0
+}
+
 // Tuning compares a model before and after tuning, on the same fresh rollouts.
 type Tuning struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1073,7 +1317,7 @@ type Tuning struct {
 
 func (x *Tuning) Reset() {
 	*x = Tuning{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1329,7 @@ func (x *Tuning) String() string {
 func (*Tuning) ProtoMessage() {}
 
 func (x *Tuning) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1342,7 @@ func (x *Tuning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tuning.ProtoReflect.Descriptor instead.
 func (*Tuning) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tuning) GetChanged() bool {
@@ -1141,7 +1385,7 @@ var File_hjlearn_v1_job_proto protoreflect.FileDescriptor
 const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14hjlearn/v1/job.proto\x12\n" +
-	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x02\n" +
+	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x03\n" +
 	"\aJobSpec\x12/\n" +
 	"\aproblem\x18\x01 \x01(\v2\x13.hjlearn.v1.ProblemH\x00R\aproblem\x12\x14\n" +
 	"\x04tune\x18\x02 \x01(\tH\x00R\x04tune\x12\x16\n" +
@@ -1154,7 +1398,12 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x05width\x18\t \x01(\x05R\x05width\x12\x14\n" +
 	"\x05depth\x18\n" +
 	" \x01(\x05R\x05depth\x12\x14\n" +
-	"\x05batch\x18\v \x01(\x05R\x05batchB\t\n" +
+	"\x05batch\x18\v \x01(\x05R\x05batch\x12\x16\n" +
+	"\x06method\x18\f \x01(\tR\x06method\x12\x14\n" +
+	"\x05model\x18\r \x01(\tR\x05model\x12\x14\n" +
+	"\x05basis\x18\x0e \x01(\tR\x05basis\x12\x16\n" +
+	"\x06degree\x18\x0f \x01(\x05R\x06degree\x12\x18\n" +
+	"\asobolev\x18\x10 \x01(\x05R\asobolevB\t\n" +
 	"\asubjectB\a\n" +
 	"\x05_seed\"\xd9\x01\n" +
 	"\aProblem\x12\x1a\n" +
@@ -1183,14 +1432,15 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\" \n" +
 	"\n" +
 	"Checkpoint\x12\x12\n" +
-	"\x04step\x18\x01 \x01(\x05R\x04step\"\x91\x01\n" +
+	"\x04step\x18\x01 \x01(\x05R\x04step\"\xa9\x01\n" +
 	"\aStarted\x12\x16\n" +
 	"\x06device\x18\x01 \x01(\tR\x06device\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x14\n" +
 	"\x05width\x18\x03 \x01(\x05R\x05width\x12\x14\n" +
 	"\x05depth\x18\x04 \x01(\x05R\x05depth\x12\x14\n" +
 	"\x05batch\x18\x05 \x01(\x05R\x05batch\x12\x12\n" +
-	"\x04step\x18\x06 \x01(\x05R\x04step\"\x9d\x02\n" +
+	"\x04step\x18\x06 \x01(\x05R\x04step\x12\x16\n" +
+	"\x06degree\x18\a \x01(\x05R\x06degree\"\xb3\x02\n" +
 	"\aMetrics\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x12\x1a\n" +
 	"\bprogress\x18\x02 \x01(\x01R\bprogress\x12'\n" +
@@ -1198,7 +1448,8 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x06losses\x18\x04 \x03(\v2\x10.hjlearn.v1.LossR\x06losses\x12(\n" +
 	"\x10steps_per_second\x18\x05 \x01(\x01R\x0estepsPerSecond\x126\n" +
 	"\ttime_left\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\btimeLeft\x12-\n" +
-	"\averdict\x18\a \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\"0\n" +
+	"\averdict\x18\a \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\x12\x14\n" +
+	"\x05phase\x18\b \x01(\tR\x05phase\"0\n" +
 	"\x04Loss\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value\"\xae\x01\n" +
@@ -1206,7 +1457,7 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x05steps\x18\x01 \x01(\x05R\x05steps\x123\n" +
 	"\aelapsed\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\aelapsed\x12-\n" +
 	"\averdict\x18\x03 \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\x12*\n" +
-	"\x06tuning\x18\x04 \x01(\v2\x12.hjlearn.v1.TuningR\x06tuning\"\x90\x02\n" +
+	"\x06tuning\x18\x04 \x01(\v2\x12.hjlearn.v1.TuningR\x06tuning\"\xc9\x02\n" +
 	"\aVerdict\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\bR\x04game\x12\x18\n" +
@@ -1220,7 +1471,23 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"worstError\x12\x16\n" +
 	"\x06faults\x18\t \x03(\tR\x06faults\x12\x1c\n" +
 	"\tundefined\x18\n" +
-	" \x01(\x01R\tundefined\"\xb8\x01\n" +
+	" \x01(\x01R\tundefined\x127\n" +
+	"\bfeedback\x18\v \x01(\v2\x1b.hjlearn.v1.FeedbackVerdictR\bfeedback\"\x81\x02\n" +
+	"\x0fFeedbackVerdict\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x16\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\x12/\n" +
+	"\alearned\x18\x03 \x01(\v2\x15.hjlearn.v1.LawRecordR\alearned\x12'\n" +
+	"\x03lqr\x18\x04 \x01(\v2\x15.hjlearn.v1.LawRecordR\x03lqr\x12\x10\n" +
+	"\x03gap\x18\x05 \x01(\x01R\x03gap\x12\x1f\n" +
+	"\vgap_samples\x18\x06 \x01(\x05R\n" +
+	"gapSamples\x12\x1f\n" +
+	"\vvalue_error\x18\a \x01(\x01R\n" +
+	"valueError\x12\x12\n" +
+	"\x04note\x18\b \x01(\tR\x04note\"W\n" +
+	"\tLawRecord\x12\x12\n" +
+	"\x04cost\x18\x01 \x01(\x01R\x04cost\x12\x18\n" +
+	"\aescaped\x18\x02 \x01(\x05R\aescaped\x12\x1c\n" +
+	"\tunsettled\x18\x03 \x01(\x05R\tunsettled\"\xb8\x01\n" +
 	"\x06Tuning\x12\x18\n" +
 	"\achanged\x18\x01 \x01(\bR\achanged\x12,\n" +
 	"\x12worst_error_before\x18\x02 \x01(\x01R\x10worstErrorBefore\x12*\n" +
@@ -1253,7 +1520,7 @@ func file_hjlearn_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_hjlearn_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_hjlearn_v1_job_proto_goTypes = []any{
 	(JobState)(0),                 // 0: hjlearn.v1.JobState
 	(*JobSpec)(nil),               // 1: hjlearn.v1.JobSpec
@@ -1266,16 +1533,18 @@ var file_hjlearn_v1_job_proto_goTypes = []any{
 	(*Loss)(nil),                  // 8: hjlearn.v1.Loss
 	(*Result)(nil),                // 9: hjlearn.v1.Result
 	(*Verdict)(nil),               // 10: hjlearn.v1.Verdict
-	(*Tuning)(nil),                // 11: hjlearn.v1.Tuning
-	nil,                           // 12: hjlearn.v1.Problem.ParamsEntry
-	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*FeedbackVerdict)(nil),       // 11: hjlearn.v1.FeedbackVerdict
+	(*LawRecord)(nil),             // 12: hjlearn.v1.LawRecord
+	(*Tuning)(nil),                // 13: hjlearn.v1.Tuning
+	nil,                           // 14: hjlearn.v1.Problem.ParamsEntry
+	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
 }
 var file_hjlearn_v1_job_proto_depIdxs = []int32{
 	2,  // 0: hjlearn.v1.JobSpec.problem:type_name -> hjlearn.v1.Problem
-	13, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
-	12, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
-	14, // 3: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
+	15, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
+	14, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
+	16, // 3: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
 	6,  // 4: hjlearn.v1.Event.started:type_name -> hjlearn.v1.Started
 	7,  // 5: hjlearn.v1.Event.metrics:type_name -> hjlearn.v1.Metrics
 	9,  // 6: hjlearn.v1.Event.result:type_name -> hjlearn.v1.Result
@@ -1283,16 +1552,19 @@ var file_hjlearn_v1_job_proto_depIdxs = []int32{
 	4,  // 8: hjlearn.v1.Event.state:type_name -> hjlearn.v1.StateChange
 	0,  // 9: hjlearn.v1.StateChange.state:type_name -> hjlearn.v1.JobState
 	8,  // 10: hjlearn.v1.Metrics.losses:type_name -> hjlearn.v1.Loss
-	13, // 11: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
+	15, // 11: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
 	10, // 12: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
-	13, // 13: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
+	15, // 13: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
 	10, // 14: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
-	11, // 15: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	13, // 15: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
+	11, // 16: hjlearn.v1.Verdict.feedback:type_name -> hjlearn.v1.FeedbackVerdict
+	12, // 17: hjlearn.v1.FeedbackVerdict.learned:type_name -> hjlearn.v1.LawRecord
+	12, // 18: hjlearn.v1.FeedbackVerdict.lqr:type_name -> hjlearn.v1.LawRecord
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_hjlearn_v1_job_proto_init() }
@@ -1321,7 +1593,7 @@ func file_hjlearn_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hjlearn_v1_job_proto_rawDesc), len(file_hjlearn_v1_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

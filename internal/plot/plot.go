@@ -1,0 +1,123 @@
+// Package plot draws pictures with gonum/plot.
+package plot
+
+import (
+	"fmt"
+	"image/color"
+	"io"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+)
+
+// Panel is one pair of axes.
+type Panel struct {
+	Title  string
+	X, Y   Axis
+	Series []Series
+}
+
+// Axis covers all that the figure's panels show, so that they can be compared.
+type Axis struct {
+	Label string
+	Log   bool
+}
+
+// Series is some points. Those that an axis cannot show are left out.
+type Series struct {
+	Name   string
+	X, Y   []float64
+	Colour int // an index into the palette
+	Style  Style
+}
+
+// Style is how a series is drawn.
+type Style int
+
+// The styles.
+const (
+	Solid Style = iota
+	Dashed
+	Dots
+)
+
+// palette is Okabe and Ito's, which colour-blind readers can tell apart.
+var palette = []color.RGBA{{110, 110, 110, 255}, {0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}}
+
+// Figure writes panels as a PNG, so many in each row. Their legend is the first one's, and stands beside them.
+func Figure(w io.Writer, columns int, panels []Panel) error {
+	const width, height, legendWidth, gap = 10 * vg.Centimeter, 8 * vg.Centimeter, 5 * vg.Centimeter, 4 * vg.Millimeter
+	columns = min(columns, len(panels))
+	tiles := draw.Tiles{Rows: (len(panels) + columns - 1) / columns, Cols: columns, PadX: gap, PadY: gap, PadTop: gap, PadBottom: gap, PadLeft: gap, PadRight: legendWidth}
+	image := vgimg.NewWith(vgimg.UseWH(width*vg.Length(columns)+legendWidth, height*vg.Length(tiles.Rows)), vgimg.UseDPI(110))
+	legend, plots := plot.NewLegend(), make([]*plot.Plot, len(panels))
+	var xs, ys []*plot.Axis
+	for i, panel := range panels {
+		plots[i] = plot.New()
+		plots[i].Title.Text = panel.Title
+		plots[i].Add(plotter.NewGrid())
+		for _, series := range panel.Series {
+			thumbnails, err := panel.add(plots[i], series)
+			if err != nil {
+				return fmt.Errorf("%s: %w", series.Name, err)
+			} else if i == 0 {
+				legend.Add(series.Name, thumbnails...)
+			}
+		}
+		xs, ys = append(xs, &plots[i].X), append(ys, &plots[i].Y)
+	}
+	panels[0].X.apply(xs)
+	panels[0].Y.apply(ys)
+	canvas := draw.New(image)
+	for i, p := range plots {
+		p.Draw(tiles.At(canvas, i%columns, i/columns))
+	}
+	legend.Top, legend.Left = true, true
+	legend.Draw(draw.Crop(canvas, width*vg.Length(columns)+gap, 0, 0, -3*gap))
+	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(w)
+	return err
+}
+
+func (a Axis) shows(x float64) bool { return !math.IsNaN(x-x) && (!a.Log || x > 0) }
+
+func (a Axis) apply(axes []*plot.Axis) {
+	lo, hi := math.Inf(1), math.Inf(-1)
+	for _, axis := range axes {
+		lo, hi = min(lo, axis.Min), max(hi, axis.Max)
+	}
+	if lo > hi {
+		lo, hi = 1, 1
+	}
+	for _, axis := range axes {
+		if axis.Label.Text, axis.Min, axis.Max = a.Label, lo, hi; a.Log {
+			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+			axis.Min, axis.Max = math.Pow(10, math.Ceil(math.Log10(lo)-1.01)), math.Pow(10, math.Floor(math.Log10(hi)+1.01))
+		}
+	}
+}
+
+func (panel Panel) add(p *plot.Plot, s Series) ([]plot.Thumbnailer, error) {
+	var points plotter.XYs
+	for i, x := range s.X {
+		points = append(points, plotter.XY{X: x, Y: s.Y[i]})
+	}
+	line, dots, err := plotter.NewLinePoints(slices.DeleteFunc(points, func(at plotter.XY) bool { return !panel.X.shows(at.X) || !panel.Y.shows(at.Y) }))
+	if err != nil {
+		return nil, err
+	}
+	colour := palette[s.Colour%len(palette)]
+	line.Color, dots.GlyphStyle = colour, draw.GlyphStyle{Color: colour, Radius: 1.5, Shape: draw.CircleGlyph{}}
+	switch p.Add(dots); s.Style {
+	case Dots:
+		return []plot.Thumbnailer{dots}, nil
+	case Dashed:
+		line.Dashes = []vg.Length{4, 3}
+	}
+	p.Add(line)
+	return []plot.Thumbnailer{line, dots}, nil
+}
