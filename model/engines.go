@@ -13,6 +13,9 @@ func engines(file *modelfile.File) func() engine {
 		function := law.Chain.Bind(&law.Weights)
 		return func() engine { return lawEngine{function.NewEvaluator()} }
 	}
+	if grid := file.Grid; grid != nil {
+		return func() engine { return gridEngine{grid, make([]float64, grid.Registers())} }
+	}
 	net := &file.Network
 	weights := cpu.NewWeights(net.Network, net.Weights)
 	return func() engine {
@@ -41,7 +44,19 @@ func (e lawEngine) finish(results []float64, row int, _ float64, _ []float64) {
 	copy(results, e.Outputs(row))
 }
 
-// networkEngine answers for a reachability problem.
+// gridEngine answers for a reachability problem that was solved on a grid.
+type gridEngine struct {
+	grid      *modelfile.Grid
+	registers []float64
+}
+
+func (gridEngine) start(_, _ []float64) {}
+
+func (e gridEngine) finish(results []float64, _ int, t float64, x []float64) {
+	e.grid.Answer(results, e.registers, t, x)
+}
+
+// networkEngine answers for a reachability problem that was learned.
 type networkEngine struct {
 	file            *modelfile.File
 	weights         *cpu.Weights[float32]

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -88,4 +89,14 @@ func TestUploadsAreCheckedAndJobsKeepTheirOwnCopy(t *testing.T) {
 	if tuned := s.ends(tune, pb.JobState_SUCCEEDED); tuned.GetResult().GetTuning() == nil || tuned.GetSpec().GetTune() != name {
 		t.Errorf("tuning ended as %v", tuned)
 	}
+}
+
+func TestAGridIsEvaluatedAndNotTuned(t *testing.T) {
+	s, ctx := serve(t), t.Context()
+	name := must(s.Upload(ctx, bytes.NewReader(must(os.ReadFile("../testdata/format3/braking.safetensors"))(t))))(t)
+	got := must(s.Evaluate(ctx, name, []float64{60, 25}, nil))(t)
+	if want := 60 - 2 - 25*25/14.0; math.Abs(got.Values[0]-want) > 0.5 || got.Controls[0] != -8 || !got.InDomain[0] {
+		t.Errorf("got %v, want the value %v", got, want)
+	}
+	refused(t, errorOf(s.api.CreateJob(ctx, &pb.CreateJobRequest{Spec: tuning(name)})), codes.InvalidArgument, "is a grid")
 }

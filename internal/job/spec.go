@@ -49,6 +49,8 @@ func Check(spec *pb.JobSpec) error {
 // checkKind refuses settings that do not suit the kind of problem.
 func checkKind(spec *pb.JobSpec, start *modelfile.File) error {
 	switch minimize := start.System.Kind == system.Minimize; {
+	case start.Grid != nil:
+		return errors.New("this model is a grid, and tune and certify are for networks; for a smaller error, solve again with more --nodes")
 	case !minimize && choices(spec) != feedback.Choices{}:
 		return fmt.Errorf("method, model, basis, degree and sobolev are for minimize problems, and the goal of this one is %s", start.System.Kind)
 	case !minimize:

@@ -24,6 +24,7 @@ const (
 const (
 	networkVersion = "1"
 	lawVersion     = "2"
+	gridVersion    = "3"
 )
 
 // metadata is the safetensors metadata, whose values must be strings.
@@ -35,8 +36,10 @@ type metadata struct {
 }
 
 func checksum(model string, data []byte) string {
-	sum := sha256.Sum256(slices.Concat([]byte(model), data))
-	return hex.EncodeToString(sum[:])
+	hash := sha256.New()
+	hash.Write([]byte(model))
+	hash.Write(data)
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 func layerName(i int) string { return fmt.Sprint("layer.", i) }
@@ -71,10 +74,13 @@ func errMisshapen(tensor string) error {
 // Write writes the file.
 func (f *File) Write(w io.Writer) error {
 	tensors, version := map[string]tensor{}, networkVersion
-	if f.Law != nil {
+	switch {
+	case f.Law != nil:
 		version = lawVersion
 		f.Law.addTensors(tensors)
-	} else {
+	case f.Grid != nil:
+		version, tensors[gridTensor] = gridVersion, tensor{shape: f.Grid.Shape(), data: f.Grid.Values}
+	default:
 		addLayers(tensors, f.Network.Network, f.Network.Weights)
 	}
 	for name, data := range f.State {
@@ -100,8 +106,8 @@ func Read(r io.Reader) (*File, error) {
 	if meta.Format != formatName {
 		return nil, errForeign
 	}
-	if meta.Version != networkVersion && meta.Version != lawVersion {
-		return nil, fmt.Errorf("the model file has format version %.10q and this hjlearn reads up to version %s; upgrade hjlearn", meta.Version, lawVersion)
+	if !slices.Contains([]string{networkVersion, lawVersion, gridVersion}, meta.Version) {
+		return nil, fmt.Errorf("the model file has format version %.10q and this hjlearn reads up to version %s; upgrade hjlearn", meta.Version, gridVersion)
 	}
 	tensors, data, err := readTensors(r, fields)
 	if err != nil {
@@ -120,9 +126,13 @@ func Read(r io.Reader) (*File, error) {
 func assemble(model string, tensors map[string]tensor) (*File, error) {
 	f := &File{State: map[string][]float32{}}
 	err := json.Unmarshal([]byte(model), f)
-	if err == nil && f.Law != nil {
+	switch {
+	case err != nil:
+	case f.Law != nil:
 		err = f.Law.takeTensors(tensors)
-	} else if err == nil {
+	case f.Grid != nil:
+		err = f.Grid.takeTensors(tensors)
+	default:
 		f.Network.Weights, err = takeLayers(tensors, f.Network.Network)
 	}
 	if err != nil {

@@ -18,14 +18,17 @@ import (
 // File is a learned value function with the problem that it solves.
 type File struct {
 	System *system.System `json:"system"`
-	// A reachability problem has a Network, and a minimize problem a Law.
+	// A reachability problem has a Network or a Grid, and a minimize problem a Law.
 	Network Network `json:"network,omitzero"`
+	Grid    *Grid   `json:"grid,omitempty"`
 	Law     *Law    `json:"law,omitempty"`
 	// Covered is the time-to-go up to which the value was trained. It is less than the horizon
 	// only if training was stopped early.
 	Covered float64 `json:"covered"`
 	// Faults say why the verdict at the end of training found the model poor, if it did.
 	Faults []string `json:"faults,omitempty"`
+	// Origin names the program that trained an imported network.
+	Origin string `json:"origin,omitempty"`
 	// Runs are the training run and any tuning after it, in order.
 	Runs []Run `json:"runs"`
 	// State is what a checkpoint holds, beyond the weights, to go on with its last run.
@@ -87,10 +90,13 @@ func (f *File) check() error {
 	if err := f.System.Check(); err != nil {
 		return err
 	}
-	if (f.Law != nil) != (f.System.Kind == system.Minimize) {
+	switch {
+	case (f.Law != nil) != (f.System.Kind == system.Minimize) || f.Law != nil && f.Grid != nil:
 		return errors.New("its model is not of its problem's kind")
-	} else if f.Law != nil {
+	case f.Law != nil:
 		return f.Law.check(f.System)
+	case f.Grid != nil:
+		return f.Grid.check(f.System)
 	}
 	n, net := len(f.System.States), &f.Network
 	if err := errors.Join(

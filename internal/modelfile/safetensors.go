@@ -73,7 +73,9 @@ func writeSafetensors(w io.Writer, meta metadata, entries map[string]tensorEntry
 		return err
 	}
 	header = append(header, bytes.Repeat([]byte{' '}, -len(header)&7)...) // aligns the tensors
-	_, err = w.Write(slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header, data))
+	if _, err = w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...)); err == nil {
+		_, err = w.Write(data)
+	}
 	return err
 }
 

@@ -42,6 +42,11 @@ func (s sets) clamp(value expr) expr {
 	return value
 }
 
+// Clamp holds a value within what a system's sets allow at a state.
+func Clamp(s *system.System, x []*graph.Expr, value *graph.Expr) *graph.Expr {
+	return setsAt(s, x).clamp(value)
+}
+
 // point is a model at one time and state, given what its network says there.
 type point struct {
 	system *system.System

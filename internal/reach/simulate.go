@@ -101,8 +101,8 @@ func (s *Simulator) write(table kernels.Table, numbers, states []float64) error 
 }
 
 // canStart reports whether a rollout from the time and state means anything.
-func (s *Simulator) canStart(t float64, x []float64) bool {
-	for i, state := range s.system.States {
+func (l *learner) canStart(t float64, x []float64) bool {
+	for i, state := range l.system.States {
 		if math.IsNaN(x[i]-x[i]) || !state.Periodic && math.Abs(x[i]-state.Centre()) > farRadii*state.Radius() {
 			return false
 		}

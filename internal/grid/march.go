@@ -1,0 +1,153 @@
+package grid
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hjlearn/hjlearn/internal/lattice"
+	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels/cpu"
+)
+
+const (
+	courant  = 0.8
+	huge     = 1e30
+	maxSteps = 1_000_000
+)
+
+// errUnsolvable reports a problem that cannot be solved on the nodes given.
+var errUnsolvable = errors.New("the grid cannot be solved")
+
+// march is a grid that is ready to be solved.
+type march struct {
+	device cpu.Device
+	system *system.System
+	lattice.Function
+	fixed           []column // the offsets, and the survey's results
+	least, greatest []float32
+	steps           []int // to each time from the one before
+}
+
+// newMarch surveys the nodes, and picks the time steps.
+func newMarch(ctx context.Context, device cpu.Device, s *system.System, f lattice.Function) (m *march, err error) {
+	m = &march{device: device, system: s, Function: f}
+	n, nodes := len(f.Axes), f.Axes.Len()
+	for i, a := range f.Axes {
+		offsets, stride := make([]float32, nodes), f.Axes.Stride(i)
+		for node := range offsets {
+			offsets[node] = float32(a.At(node/stride%a.Nodes) - s.States[i].Centre())
+		}
+		m.fixed = append(m.fixed, stored(offsets))
+	}
+	survey := make([][]float32, 2+n)
+	for i := range survey {
+		survey[i] = make([]float32, nodes)
+		m.fixed = append(m.fixed, stored(survey[i]))
+	}
+	sweeper, err := newSweeper(device, surveyProgram(s), 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(sweeper.sweep(ctx, nil, m.fixed[:n], survey...), sweeper.Close()); err != nil {
+		return nil, err
+	}
+	m.least, m.greatest = survey[0], survey[1]
+
+	pace, fastest := 0.0, 0 // in cells for each unit of time
+	for node := range nodes {
+		here := 0 * float64(m.least[node]+m.greatest[node])
+		for i, a := range f.Axes {
+			here += float64(survey[2+i][node]) / a.Step
+		}
+		if !(here < huge) {
+			return nil, fmt.Errorf("%w: the dynamics or the sets are not finite at %s", errUnsolvable, m.describe(node))
+		}
+		if here > pace {
+			pace, fastest = here, node
+		}
+	}
+	if steps := s.Horizon * pace / courant; steps > maxSteps {
+		return nil, fmt.Errorf("%w: it would take %.3g time steps, and the limit is %d; use fewer nodes or a shorter horizon. The dynamics are fastest at %s",
+			errUnsolvable, steps, maxSteps, m.describe(fastest))
+	}
+	for k, t := range f.Times[1:] {
+		m.steps = append(m.steps, max(1, int(math.Ceil((t-f.Times[k])*pace/courant))))
+	}
+	return m, nil
+}
+
+func (m *march) describe(node int) string {
+	x := make([]float64, len(m.Axes))
+	m.Axes.Place(x, node)
+	var parts []string
+	for i, state := range m.system.States {
+		parts = append(parts, fmt.Sprintf("%s = %.4g", state.Name, x[i]))
+	}
+	if !m.system.Contains(x) {
+		return strings.Join(parts, ", ") + ", which a smaller --margin would leave out"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (m *march) totalSteps() (total int) {
+	for _, steps := range m.steps {
+		total += steps
+	}
+	return total
+}
+
+func (m *march) work() float64 { return float64(m.totalSteps()) * float64(m.Axes.Len()) }
+
+// run fills in the values by Shu and Osher's third-order TVD Runge-Kutta method. It tells advance of each step's work.
+func (m *march) run(ctx context.Context, advance func(work float64)) (_ *lattice.Function, err error) {
+	sweeper, err := newSweeper(m.device, stageProgram(m.system, m.Axes), 2)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, sweeper.Close()) }()
+	f, nodes := m.Function, m.Axes.Len()
+	value, first, second := make([]float32, nodes), make([]float32, nodes), make([]float32, nodes)
+	for node := range value {
+		value[node] = max(m.least[node], m.greatest[node])
+	}
+	stages := []struct {
+		share float32
+		in    []column
+		out   []float32
+	}{{1, m.columns(value, value), first}, {1.0 / 4, m.columns(value, first), second}, {2.0 / 3, m.columns(value, second), value}}
+
+	f.Values = append(make([]float32, 0, len(f.Times)*nodes), value...)
+	for k, steps := range m.steps {
+		step := float32((f.Times[k+1] - f.Times[k]) / float64(steps))
+		for range steps {
+			for _, stage := range stages {
+				if err := sweeper.sweep(ctx, []float32{step, stage.share}, stage.in, stage.out); err != nil {
+					return nil, err
+				}
+			}
+			advance(float64(nodes))
+		}
+		if f.Values = append(f.Values, value...); !modelfile.Finite(value) {
+			return nil, fmt.Errorf("%w: the value blows up before t = %.3g; shorten the horizon, or bound the set's expression", errUnsolvable, f.Times[k+1])
+		}
+	}
+	return &f, nil
+}
+
+// columns returns the inputs of stageProgram.
+func (m *march) columns(start, value []float32) []column {
+	in := append(slices.Clone(m.fixed), stored(start), stored(value))
+	for axis := range m.Axes {
+		for distance := -halo; distance <= halo; distance++ {
+			if distance != 0 {
+				in = append(in, neighbours(value, m.Axes, axis, distance))
+			}
+		}
+	}
+	return in
+}
