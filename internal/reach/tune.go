@@ -15,7 +15,11 @@ import (
 func tuningRecipe(device kernels.Device, start *modelfile.File, o Options) (Recipe, error) {
 	net := start.Network
 	r, s := defaultRecipe(), training.Size{Width: net.Width, Depth: net.Depth, Batch: 2048, Steps: 1500}
-	r.Rate, r.Decay = r.Rate/5, 1
+	slower := 5.0
+	if start.Origin != "" { // such a network is wide, and has yet to learn the states beyond the domain that paths visit
+		slower, s.Batch, s.Steps = 2, 512, 1000
+	}
+	r.Rate, r.Decay = r.Rate/slower, 1
 	switch o.Preset {
 	case training.Accurate:
 		s.Batch, s.Steps = 2*s.Batch, 6*s.Steps
@@ -25,7 +29,23 @@ func tuningRecipe(device kernels.Device, start *modelfile.File, o Options) (Reci
 		r.Sup, s.Batch, s.Steps = true, paper.Batch, 1000
 	}
 	r.Tune, r.Start, r.Pretraining, r.Curriculum = true, fingerprint(net.Weights), 0, 0
-	return o.apply(device, start.System, r, s, func(work float64) training.Size { return shrink(s, work, s.Width) })
+	r, err := o.apply(device, start.System, r, s, func(work float64) training.Size { return shrink(s, work, s.Width) })
+	if err == nil && start.Origin != "" && r.Preset != training.Paper {
+		// The rate is for an output that counts in the value's own scale. DeepReach's counts some
+		// thirty times more, so its layer alone must move that much slower.
+		gain := max(leverage(start)/r.Scales.Value, 1)
+		r.Rate, r.Optimizer.FirstGain, r.Optimizer.HiddenGain = r.Rate/gain, r.Optimizer.FirstGain*gain, r.Optimizer.HiddenGain*gain
+	}
+	return r, err
+}
+
+// leverage returns how far the value at the horizon moves with the output, for a form that is linear in it.
+func leverage(file *modelfile.File) float64 {
+	inputs := []float64{file.System.Horizon}
+	for _, state := range file.System.States {
+		inputs = append(inputs, state.Centre())
+	}
+	return file.Network.Value.Eval(append(inputs, 1)...)[0] - file.Network.Value.Eval(append(inputs, 0)...)[0]
 }
 
 // worstLoss is what tuning adds: the largest errors against rollouts, in the value's own units.

@@ -84,7 +84,7 @@ func (e *examiner) verdict(ctx context.Context, file *modelfile.File, passes int
 	fault(v.Missed > tolerableShare || t.missed >= max(10, t.called/4), "%.1f %% of the starts succeed although it says that they cannot", 100*v.Missed)
 	fault(v.Undefined > tolerableShare, "%.1f %% of the rollouts come to states where the dynamics or sets are not a number", 100*v.Undefined)
 	fault(misfit > tolerableError, "its values differ from what rollouts achieve by %.0f %% of their range on average", 100*misfit)
-	fault(steps < fewestSteps, "it has had only %.0f of the hundreds of steps that training takes at least", float64(steps))
+	fault(steps < fewestSteps && file.Origin == "", "it has had only %.0f of the hundreds of steps that training takes at least", float64(steps))
 	fault(file.Covered < e.system.Horizon, "training ended having covered a time-to-go of only %.3g", file.Covered)
 	return v, nil
 }
