@@ -12,7 +12,6 @@ import (
 	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/internal/riccati"
 	"github.com/hjlearn/hjlearn/internal/system"
-	"github.com/hjlearn/hjlearn/problems"
 )
 
 // checkSamples is how many states measure a set.
@@ -62,11 +61,7 @@ func checkCommand() *cobra.Command {
 	}
 	set, show := setFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		source, err := problems.Find(args[0])
-		if err != nil {
-			return err
-		}
-		s, err := problems.Trace(source, set)
+		s, err := traceProblem(args[0], set)
 		if err != nil {
 			return err
 		}

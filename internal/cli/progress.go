@@ -60,10 +60,7 @@ func (w *watcher) see(event *pb.Event) {
 }
 
 func (w *watcher) draw(m *pb.Metrics) {
-	const cells = 20
-	full := int(cells * m.GetProgress())
-	line := fmt.Sprintf("[%s%s] %3.0f%%  %v left  step %d", strings.Repeat("#", full), strings.Repeat("-", cells-full),
-		100*m.GetProgress(), m.GetTimeLeft().AsDuration().Round(time.Second), m.GetStep())
+	line := fmt.Sprintf("  step %d", m.GetStep())
 	digits := 2
 	if m.GetPhase() != "" { // costs, whose late digits are what moves
 		line, digits = line+"  "+m.GetPhase(), 5
@@ -71,11 +68,18 @@ func (w *watcher) draw(m *pb.Metrics) {
 	for _, loss := range m.GetLosses() {
 		line += fmt.Sprintf("  %s %.*g", loss.GetName(), digits, loss.GetValue())
 	}
+	w.bar(m.GetProgress(), m.GetTimeLeft().AsDuration(), line)
+}
+
+func (w *watcher) bar(share float64, left time.Duration, details string) {
+	const cells = 20
+	full := int(cells * share)
+	line := fmt.Sprintf("[%s%s] %3.0f%%  %v left%s", strings.Repeat("#", full), strings.Repeat("-", cells-full), 100*share, left.Round(time.Second), details)
 	if w.columns > 0 {
 		line = line[:min(len(line), w.columns-1)]
 		w.print(fmt.Sprintf("\r%-*s", w.drawn, line))
 		w.drawn = len(line)
-	} else if tenths := int(10 * m.GetProgress()); tenths >= w.tenths {
+	} else if tenths := int(10 * share); tenths >= w.tenths {
 		w.print(line + "\n")
 		w.tenths = tenths + 1
 	}
