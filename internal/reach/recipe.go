@@ -21,6 +21,8 @@ type Recipe struct {
 	Tune bool `json:"tune,omitempty"`
 	// Start identifies the weights that tuning started from.
 	Start string `json:"start,omitempty"`
+	// Leverage is how many times more an imported network's output counts than the recipe assumes.
+	Leverage float64 `json:"leverage,omitempty"`
 
 	Width int `json:"width"`
 	Depth int `json:"depth"`

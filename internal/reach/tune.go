@@ -17,7 +17,7 @@ func tuningRecipe(device kernels.Device, start *modelfile.File, o Options) (Reci
 	r, s := defaultRecipe(), training.Size{Width: net.Width, Depth: net.Depth, Batch: 2048, Steps: 1500}
 	slower := 5.0
 	if start.Origin != "" { // such a network is wide, and has yet to learn the states beyond the domain that paths visit
-		slower, s.Batch, s.Steps = 2, 512, 1000
+		slower, s.Batch, s.Steps = 3, 512, 800
 	}
 	r.Rate, r.Decay = r.Rate/slower, 1
 	switch o.Preset {
@@ -31,9 +31,8 @@ func tuningRecipe(device kernels.Device, start *modelfile.File, o Options) (Reci
 	r.Tune, r.Start, r.Pretraining, r.Curriculum = true, fingerprint(net.Weights), 0, 0
 	r, err := o.apply(device, start.System, r, s, func(work float64) training.Size { return shrink(s, work, s.Width) })
 	if err == nil && start.Origin != "" && r.Preset != training.Paper {
-		// The rate is for an output that counts in the value's own scale. DeepReach's counts some
-		// thirty times more, so its layer alone must move that much slower.
-		gain := max(leverage(start)/r.Scales.Value, 1)
+		gain := max(leverage(start)/r.Scales.Value, 1) // the output layer alone must move this much slower
+		r.Leverage = gain
 		r.Rate, r.Optimizer.FirstGain, r.Optimizer.HiddenGain = r.Rate/gain, r.Optimizer.FirstGain*gain, r.Optimizer.HiddenGain*gain
 	}
 	return r, err
