@@ -21,6 +21,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/client"
 	"github.com/hjlearn/hjlearn/internal/cli"
+	"github.com/hjlearn/hjlearn/internal/job"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cpu"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
@@ -39,6 +40,9 @@ func sized(short, whole int) int {
 
 const asCommand = "HJLEARN_TEST_AS_COMMAND"
 
+// gate names a file that a pretended GPU waits for before it opens.
+const gate = "HJLEARN_TEST_GATE"
+
 // pretendGPU is the CPU under the name of the card that it was given.
 type pretendGPU struct{ cpu.Device }
 
@@ -51,7 +55,12 @@ func TestMain(m *testing.M) {
 	}
 	var app cli.App
 	if filepath.Base(os.Args[0]) == "hjlearn-cuda" {
-		app.OpenGPU = func() (kernels.Device, error) { return pretendGPU{cpu.New()}, nil }
+		app.OpenGPU = func() (kernels.Device, error) {
+			for os.Getenv(gate) != "" && errorOf(os.Stat(os.Getenv(gate))) != nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+			return pretendGPU{cpu.New()}, nil
+		}
 	}
 	os.Exit(app.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
@@ -250,6 +259,14 @@ func serveIn(t testing.TB, data string, env []string, flags ...string) *served {
 	return s
 }
 
+// serveGPUs starts a server with pretended cards.
+func serveGPUs(t testing.TB, cards string, env ...string) *served {
+	t.Helper()
+	bin := t.TempDir()
+	check(t, os.Symlink(must(os.Executable())(t), filepath.Join(bin, "hjlearn-cuda")))
+	return serveIn(t, t.TempDir(), append(env, "PATH="+bin, "CUDA_VISIBLE_DEVICES="+cards, oneCore))
+}
+
 func connect(t testing.TB, address string, options client.Options) *client.Client {
 	t.Helper()
 	c := must(client.New(address, options))(t)
@@ -342,6 +359,17 @@ func (s *served) trains(name string) {
 		job := s.job(name)
 		return job.GetState() == pb.JobState_RUNNING && job.GetMetrics().GetStep() > job.GetStarted().GetStep()
 	})
+}
+
+// child waits for the process that runs a job.
+func (s *served) child() int {
+	s.t.Helper()
+	var pids []int
+	eventually(s.t, "there is a child", func() bool {
+		pids = s.children(job.ChildCommand)
+		return len(pids) > 0
+	})
+	return pids[0]
 }
 
 func (s *served) download(name string) []byte {

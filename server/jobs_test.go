@@ -71,6 +71,27 @@ func TestAJobTrainsAsALocalRunDoes(t *testing.T) {
 	}
 }
 
+func TestMetricsKeepComingWhileAJobIsSilent(t *testing.T) {
+	open := filepath.Join(t.TempDir(), "open")
+	check(t, os.WriteFile(open, nil, 0o600))
+	s := serveGPUs(t, "0", gate+"="+open)
+	check(t, os.Remove(open))
+	name := s.submit(tiny(endless))
+	eventually(t, "it is said to be starting", func() bool { return s.job(name).GetMetrics().GetPhase() == pb.PhaseStarting })
+	check(t, os.WriteFile(open, nil, 0o600))
+	s.trains(name)
+
+	child := s.child()
+	check(t, syscall.Kill(child, syscall.SIGSTOP))
+	defer func() { _ = syscall.Kill(child, syscall.SIGCONT) }()
+	var last *pb.Job
+	eventually(t, "its metrics are repeated", func() bool {
+		before := last
+		last = s.job(name)
+		return last.GetLastSequence() > before.GetLastSequence() && last.GetMetrics().GetStep() > 0 && proto.Equal(last.GetMetrics(), before.GetMetrics())
+	})
+}
+
 func TestCancellingKeepsACheckpointToGoOnFrom(t *testing.T) {
 	s, ctx := serve(t), t.Context()
 	running, queued := s.submit(tiny(endless)), s.submit(tiny(endless))
@@ -220,9 +241,7 @@ func TestTheQueueHasALimitAndOldJobsCanExpire(t *testing.T) {
 }
 
 func TestEachGPUHasASlotBesideTheCPU(t *testing.T) {
-	bin := t.TempDir()
-	check(t, os.Symlink(must(os.Executable())(t), filepath.Join(bin, "hjlearn-cuda")))
-	s := serveIn(t, t.TempDir(), []string{"PATH=" + bin, "CUDA_VISIBLE_DEVICES=3,5", oneCore})
+	s := serveGPUs(t, "3,5")
 	var devices []string
 	for _, device := range []string{"auto", "cuda", "cpu"} {
 		spec := tiny(endless)

@@ -192,7 +192,7 @@ func BenchmarkSubmitToFirstMetric(b *testing.B) {
 			time.Sleep(200 * time.Millisecond) // so that the server is idle
 			began, name := time.Now(), s.submit(&pb.JobSpec{Subject: builtin("air3d")})
 			for event, err := range s.Watch(b.Context(), name, 0) {
-				if check(b, err); event.GetMetrics() != nil {
+				if check(b, err); event.GetMetrics().GetStep() > 0 {
 					break
 				}
 			}

@@ -103,7 +103,9 @@ func follow(ctx context.Context, c *client.Client, name string, after int64, w *
 		if err != nil {
 			return err
 		}
-		w.see(event)
+		if event.GetMetrics().GetPhase() != pb.PhaseStarting { // a local run draws no bar yet
+			w.see(event)
+		}
 	}
 	return nil
 }

@@ -26,3 +26,6 @@ const CertificateName = "hjlearn"
 
 // ChunkSize is the most bytes of a file that one message carries.
 const ChunkSize = 1 << 20
+
+// PhaseStarting marks the Metrics that a server sends until an attempt has its own.
+const PhaseStarting = "starting"

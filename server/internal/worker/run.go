@@ -94,7 +94,13 @@ func (r *run) work(ctx context.Context) error {
 	}
 	child.Dir = r.dir
 	place := job.Place{Output: pb.ModelFile, Resume: claimed.Artifact(pb.CheckpointFile) != nil, Began: time.Now(), Served: true}
-	err := child.Run(ctx, spec, place, r.relay)
+	events := make(chan *pb.Event)
+	var err error
+	go func() {
+		defer close(events)
+		err = child.Run(ctx, spec, place, func(event *pb.Event) { events <- event })
+	}()
+	r.relayAll(events)
 	switch {
 	case r.trouble != nil:
 		return r.trouble
@@ -104,6 +110,31 @@ func (r *run) work(ctx context.Context) error {
 		return errors.New("the job ended without a result")
 	}
 	return r.persist(r.succeed)
+}
+
+// relayAll repeats the latest metrics while the child has no new ones, so that watchers get them
+// twice a second in every phase of every kind of job.
+func (r *run) relayAll(events <-chan *pb.Event) {
+	const silence = 350 * time.Millisecond
+	earlier := r.attempt.Job.GetMetrics()
+	latest := &pb.Metrics{Phase: pb.PhaseStarting, Step: earlier.GetStep(), Progress: earlier.GetProgress()}
+	repeat := time.NewTicker(silence)
+	defer repeat.Stop()
+	for {
+		select {
+		case <-repeat.C:
+			r.relay(&pb.Event{News: &pb.Event_Metrics{Metrics: latest}})
+		case event, more := <-events:
+			if !more {
+				return
+			}
+			if event.GetMetrics() != nil {
+				latest = event.GetMetrics()
+				repeat.Reset(silence)
+			}
+			r.relay(event)
+		}
+	}
 }
 
 func (r *run) relay(event *pb.Event) {
