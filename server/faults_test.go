@@ -167,6 +167,22 @@ func TestFaultAFrozenWorkerLosesItsJobAndCannotFinishIt(t *testing.T) {
 	tr.judge()
 }
 
+func TestFaultAKilledServerLeavesNoChildThoughThatCannotStop(t *testing.T) {
+	open := filepath.Join(t.TempDir(), "open")
+	check(t, os.WriteFile(open, nil, 0o600))
+	s := serveGPUs(t, "0", gate+"="+open)
+	check(t, os.WriteFile(open, []byte(hang), 0o600))
+	s.submit(tiny(endless))
+	eventually(t, "it hangs", func() bool { return errorOf(os.Stat(open)) != nil })
+	child := must(os.FindProcess(s.child()))(t)
+	defer func() { _ = child.Kill() }()
+	s.stop(syscall.SIGKILL)
+	eventually(t, "the child has ended", func() bool {
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", child.Pid)) // a zombie's is empty
+		return len(line) == 0
+	})
+}
+
 func TestFaultAFullDiskFailsTheJobAndLeavesTheStoreSound(t *testing.T) {
 	disk := t.TempDir()
 	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=32m"); err != nil {

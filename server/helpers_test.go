@@ -40,13 +40,19 @@ func sized(short, whole int) int {
 
 const asCommand = "HJLEARN_TEST_AS_COMMAND"
 
-// gate names a file that a pretended GPU waits for before it opens.
-const gate = "HJLEARN_TEST_GATE"
+// gate names a file that a pretended GPU waits for before it opens. If that says hang, its job removes it and hangs.
+const gate, hang = "HJLEARN_TEST_GATE", "hang"
 
 // pretendGPU is the CPU under the name of the card that it was given.
 type pretendGPU struct{ cpu.Device }
 
-func (pretendGPU) Name() string { return "cuda (pretend " + os.Getenv("CUDA_VISIBLE_DEVICES") + ")" }
+func (pretendGPU) Name() string {
+	if order, _ := os.ReadFile(os.Getenv(gate)); string(order) == hang {
+		_ = os.Remove(os.Getenv(gate))
+		time.Sleep(time.Hour)
+	}
+	return "cuda (pretend " + os.Getenv("CUDA_VISIBLE_DEVICES") + ")"
+}
 
 // TestMain lets the test binary stand in for both commands, so that servers, workers and their children are real processes.
 func TestMain(m *testing.M) {

@@ -27,7 +27,8 @@ import (
 // The child is started as `BINARY run-job OUTPUT PLACE`, the last in JSON. Messages are length-delimited. It
 // sends events on descriptor 3, since libraries print to standard output: an empty one once its
 // device is open, and then the job's. It reads the spec from standard input, and stops as if
-// interrupted when that closes. It explains a failure on standard error.
+// interrupted when that closes, or at once if it is a server's and that has died. It explains a failure
+// on standard error.
 
 // ChildCommand is the subcommand that calls ServeChild.
 const ChildCommand = "run-job"
@@ -163,7 +164,7 @@ func ServeChild(device kernels.Device, args []string) error {
 	if err := json.Unmarshal([]byte(args[1]), &place); err != nil {
 		return err
 	}
-	events := os.NewFile(3, "events")
+	parent, events := os.Getppid(), os.NewFile(3, "events")
 	emit := func(event *pb.Event) { _, _ = protodelim.MarshalTo(events, event) } // a parent that is gone has closed stdin too
 	emit(new(pb.Event))
 	stdin, spec := bufio.NewReader(os.Stdin), new(pb.JobSpec)
@@ -177,6 +178,12 @@ func ServeChild(device kernels.Device, args []string) error {
 	go func() {
 		_, _ = io.Copy(io.Discard, stdin)
 		stop()
+		// Nobody would store an orphan's checkpoint, or kill it in a long step, and its device is wanted for the next attempt.
+		for ; place.Served; time.Sleep(50 * time.Millisecond) {
+			if os.Getppid() != parent {
+				os.Exit(ExitInterrupted)
+			}
+		}
 	}()
 	return Run(ctx, device, spec, place, emit)
 }
