@@ -58,7 +58,9 @@ func (s *jobsService) CreateJob(ctx context.Context, request *pb.CreateJobReques
 		request.Spec.Device = device
 		return &pb.Job{Spec: request.GetSpec()}, nil
 	}
-	if s.queued.Add(1) > int64(s.MaxQueued) {
+	length, settle := s.queue.add()
+	defer settle()
+	if length > s.MaxQueued {
 		return nil, status.Errorf(codes.ResourceExhausted, "the queue is full, with %d jobs; try again later", s.MaxQueued)
 	}
 	return s.store.Create(ctx, request, device, files.paths)

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -85,9 +84,7 @@ type process struct {
 	feeds   *feeds
 	metrics *metrics.Metrics
 	health  *health.Server
-	// queued is the count at the last beat and the jobs accepted since, as counting for each
-	// request would take time in proportion to the queue.
-	queued atomic.Int64
+	queue   queueGauge
 }
 
 // Run serves and works until ctx ends. Running jobs then store a checkpoint, and go back to the queue.

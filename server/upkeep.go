@@ -39,10 +39,7 @@ func (p *process) upkeep(ctx context.Context) {
 	}
 	var counting error
 	if p.Listen != "" {
-		var queued int
-		if queued, counting = p.store.Count(ctx, pb.JobState_QUEUED); counting == nil {
-			p.queued.Store(int64(queued))
-		}
+		counting = p.queue.recount(func() (int, error) { return p.store.Count(ctx, pb.JobState_QUEUED) })
 	}
 	status := healthpb.HealthCheckResponse_SERVING
 	if err := errors.Join(announcing, recovering, counting); err != nil && ctx.Err() == nil {
