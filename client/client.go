@@ -26,6 +26,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
@@ -43,8 +44,8 @@ type Options struct {
 	// Certificate is the server's certificate, or its authority's, in PEM. Without one, a loopback
 	// address is reached without TLS, and any other must have a certificate that the system trusts.
 	Certificate []byte
-	// Patience is how long a call keeps trying when a server that has answered before is away;
-	// 5 minutes by default. A server that has never answered is an error at once.
+	// Patience is how long a call keeps trying when a server that it has reached is away;
+	// 5 minutes by default. A server that has never been reached is an error at once.
 	Patience time.Duration
 	// OnRetry, if set, is told each time that a call begins to wait for the server.
 	OnRetry func(reason error)
@@ -56,7 +57,7 @@ type Client struct {
 	jobs       pb.JobsClient
 	models     pb.ModelsClient
 	options    Options
-	answered   atomic.Bool
+	reached    atomic.Bool
 }
 
 // New returns a client for the server at "host:port", or at "host" on the default port.
@@ -146,7 +147,7 @@ func (bearer) RequireTransportSecurity() bool { return false }
 func (c *Client) retry(ctx context.Context, call func(ctx context.Context, alive func()) error) error {
 	var lost time.Time
 	alive := func() {
-		c.answered.Store(true)
+		c.reached.Store(true)
 		lost = time.Time{}
 	}
 	for {
@@ -156,7 +157,7 @@ func (c *Client) retry(ctx context.Context, call func(ctx context.Context, alive
 		if err == nil {
 			alive()
 		}
-		if status.Code(err) != codes.Unavailable || !c.answered.Load() {
+		if status.Code(err) != codes.Unavailable || !c.reached.Load() {
 			return err
 		}
 		if lost.IsZero() {
@@ -179,7 +180,11 @@ func (c *Client) retry(ctx context.Context, call func(ctx context.Context, alive
 // ask is retry for a call with one reply.
 func ask[Request, Reply any](ctx context.Context, c *Client, method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request) (reply Reply, err error) {
 	err = c.retry(ctx, func(ctx context.Context, _ func()) (err error) {
-		reply, err = method(ctx, request)
+		var server peer.Peer
+		// A server that took the request may have acted on it, so only its answer can settle the call.
+		if reply, err = method(ctx, request, grpc.Peer(&server)); server.Addr != nil {
+			c.reached.Store(true)
+		}
 		return err
 	})
 	return reply, err

@@ -59,28 +59,24 @@ func TestCallsGoOnWhereTheyBrokeOff(t *testing.T) {
 	pb.RegisterJobsServer(server, jobs)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()
-	c, err := client.New(listener.Addr().String(), client.Options{Patience: 200 * time.Millisecond})
+	c, err := client.New(listener.Addr().String(), client.Options{Patience: time.Second})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = c.Close() }()
-	submit := func() (ids []string) {
-		if _, err := c.Submit(t.Context(), nil); status.Code(err) != codes.Unavailable {
-			t.Errorf("Submit gave %v", err)
-		}
-		for len(jobs.requestIDs) > 0 {
-			ids = append(ids, <-jobs.requestIDs)
-		}
-		return ids
+	// Even a client's first call is repeated, since it may have made a job.
+	if _, err := c.Submit(t.Context(), nil); status.Code(err) != codes.Unavailable {
+		t.Errorf("Submit gave %v", err)
 	}
-	if ids := submit(); len(ids) != 1 {
-		t.Errorf("a server that had never answered was asked %d times", len(ids))
+	var ids []string
+	for len(jobs.requestIDs) > 0 {
+		ids = append(ids, <-jobs.requestIDs)
 	}
 	var got bytes.Buffer
 	if err := c.Download(t.Context(), "jobs/a", &got); err != nil || !bytes.Equal(got.Bytes(), content) {
 		t.Errorf("downloaded %q (%v)", &got, err)
 	}
-	if ids := submit(); len(ids) < 2 || len(slices.Compact(ids)) != 1 || ids[0] == "" {
+	if len(ids) < 2 || len(slices.Compact(ids)) != 1 || ids[0] == "" {
 		t.Errorf("the request's ids were %q", ids)
 	}
 }

@@ -80,7 +80,7 @@ func (c *Client) Upload(ctx context.Context, r io.Reader) (name string, err erro
 	if err != nil {
 		return "", err
 	}
-	c.answered.Store(true)
+	c.reached.Store(true)
 	if artifact.GetSha256() != hex.EncodeToString(sum.Sum(nil)) {
 		return "", ErrChecksum
 	}

@@ -33,8 +33,10 @@ func serverFlags(cmd *cobra.Command, defaultAddress string) *remote {
 // with connects for as long as use takes, and puts the server's errors into plain words.
 func (r *remote) with(use func(*client.Client) error) (err error) {
 	options := client.Options{
-		Token:   os.Getenv("HJLEARN_TOKEN"),
-		OnRetry: func(error) { r.say("Lost the server; trying again.") },
+		Token: os.Getenv("HJLEARN_TOKEN"),
+		OnRetry: func(reason error) {
+			r.say(fmt.Sprintf("Lost the server (%s); trying again.", status.Convert(reason).Message()))
+		},
 	}
 	if r.tokenFile != "" {
 		token, err := os.ReadFile(r.tokenFile)
