@@ -3,6 +3,7 @@
 package server_test
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -14,8 +15,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 
 	"github.com/hjlearn/hjlearn/client"
@@ -88,6 +92,17 @@ func TestAnExposedServerMakesAndRequiresItsCredentials(t *testing.T) {
 	impostor := serve(t, "--http", ":0")
 	refused(t, errorOf(impostor.Job(ctx, "jobs/none")), codes.Unavailable)
 	refused(t, errorOf(connect(t, impostor.address, client.Options{Token: token, Certificate: certificate}).Job(ctx, "jobs/none")), codes.Unavailable, "certificate")
+}
+
+func TestAStrangerCannotKeepAHealthCheckOpen(t *testing.T) {
+	t.Parallel()
+	token := filepath.Join(t.TempDir(), "token")
+	check(t, os.WriteFile(token, []byte("a-token-that-is-long-enough"), 0o600))
+	ctx, cancel := context.WithCancel(t.Context()) // a deadline would be passed on to the server
+	defer cancel()
+	defer time.AfterFunc(patience(t), cancel).Stop()
+	stream := must(serve(t, "--token-file", token).Connection().NewStream(ctx, &grpc.StreamDesc{ClientStreams: true}, healthpb.Health_Check_FullMethodName))(t)
+	refused(t, stream.RecvMsg(new(healthpb.HealthCheckResponse)), codes.DeadlineExceeded)
 }
 
 func TestOtherSitesCannotUseALoopbackServer(t *testing.T) {

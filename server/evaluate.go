@@ -46,26 +46,26 @@ func (s *modelsService) Evaluate(ctx context.Context, request *pb.EvaluateReques
 	var taken atomic.Int64
 	var group errgroup.Group
 	for range min(runtime.GOMAXPROCS(0), (rows+block-1)/block) {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer s.survive(pb.Models_Evaluate_FullMethodName, &err)
 			evaluator := m.NewEvaluator()
-			for {
+			for err == nil {
 				first := int(taken.Add(block)) - block
 				if first >= rows {
-					return nil
-				}
-				if err := s.cores.Acquire(ctx, 1); err != nil {
-					return err
+					break
 				}
 				end := min(first+block, rows)
-				evaluator.EvaluateAll(times[first:end], states[first*size.states:end*size.states], func(i int, answer *model.Answer) {
-					row := first + i
-					reply.Values[row], reply.InDomain[row] = answer.Value, answer.InDomain
-					copy(reply.Gradients[row*size.states:], answer.Gradient)
-					copy(reply.Controls[row*size.controls:], answer.Control)
-					copy(reply.Disturbances[row*size.disturbances:], answer.Disturbance)
+				err = holding(ctx, s.cores, 1, func() {
+					evaluator.EvaluateAll(times[first:end], states[first*size.states:end*size.states], func(i int, answer *model.Answer) {
+						row := first + i
+						reply.Values[row], reply.InDomain[row] = answer.Value, answer.InDomain
+						copy(reply.Gradients[row*size.states:], answer.Gradient)
+						copy(reply.Controls[row*size.controls:], answer.Control)
+						copy(reply.Disturbances[row*size.disturbances:], answer.Disturbance)
+					})
 				})
-				s.cores.Release(1)
 			}
+			return err
 		})
 	}
 	return reply, group.Wait()

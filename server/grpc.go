@@ -22,8 +22,12 @@ import (
 	"github.com/hjlearn/hjlearn/server/internal/store"
 )
 
-// lastCalls is how long calls may take to end when the process stops.
-const lastCalls = 2 * time.Second
+const (
+	// lastCalls is how long calls may take to end when the process stops.
+	lastCalls = 2 * time.Second
+	// strangerTime is how long a call without the token may take.
+	strangerTime = 5 * time.Second
+)
 
 func (p *process) serveGRPC(ctx context.Context, listener net.Listener) error {
 	options := []grpc.ServerOption{
@@ -70,7 +74,13 @@ func (p *process) serveGRPC(ctx context.Context, listener net.Listener) error {
 
 // admit comes before a call's method is looked up or its body read, so that all refusals are alike.
 func (p *process) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
-	if call.FullMethodName == healthpb.Health_Check_FullMethodName || p.access.admits(strings.Join(call.Header.Get("authorization"), ",")) {
+	if p.access.admits(strings.Join(call.Header.Get("authorization"), ",")) {
+		return ctx, nil
+	}
+	if call.FullMethodName == healthpb.Health_Check_FullMethodName {
+		// Or else anyone could hold memory for ever, with requests that never end.
+		ctx, cancel := context.WithTimeout(ctx, strangerTime)
+		context.AfterFunc(ctx, cancel)
 		return ctx, nil
 	}
 	p.metrics.RefusedRequests.Inc()
@@ -81,14 +91,19 @@ func (p *process) admit(ctx context.Context, call *tap.Info) (context.Context, e
 func (p *process) observe(ctx context.Context, method string, call func() error) (err error) {
 	began := time.Now()
 	defer func() {
-		if cause := recover(); cause != nil {
-			p.Log.Error("a call panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))
-			err = status.Error(codes.Internal, "the server has a bug; its log has the details")
-		}
 		p.metrics.RPCs.WithLabelValues(method, status.Code(err).String()).Inc()
 		p.metrics.RPCSeconds.WithLabelValues(method).Observe(time.Since(began).Seconds())
 	}()
+	defer p.survive(method, &err)
 	return p.withStatus(ctx, method, call())
+}
+
+// survive turns a panic into a call's error. Each goroutine of a call must defer it.
+func (p *process) survive(method string, err *error) {
+	if cause := recover(); cause != nil {
+		p.Log.Error("a call panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))
+		*err = status.Error(codes.Internal, "the server has a bug; its log has the details")
+	}
 }
 
 var storeCodes = map[error]codes.Code{

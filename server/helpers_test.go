@@ -107,11 +107,22 @@ func refused(t testing.TB, err error, code codes.Code, words ...string) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
+// patience is how long to wait for what must happen. A loaded machine can starve a job for
+// minutes, so it is all of go test's -timeout but the time to explain a failure.
+func patience(t testing.TB) time.Duration {
+	if test, ok := t.(*testing.T); ok {
+		if deadline, ok := test.Deadline(); ok {
+			return time.Until(deadline) * 9 / 10
+		}
+	}
+	return time.Hour
+}
+
 // eventually waits for something that must happen.
 func eventually(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	for began := time.Now(); !happened(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(began) > 2*time.Minute {
+	for end := time.Now().Add(patience(t)); !happened(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(end) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
@@ -349,7 +360,7 @@ func (s *served) job(name string) *pb.Job {
 // ends waits for a job, which must end in the state.
 func (s *served) ends(name string, state pb.JobState) *pb.Job {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), time.Duration(sized(3, 30))*time.Minute)
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience(s.t))
 	defer cancel()
 	job := must(s.Wait(ctx, name))(s.t)
 	if job.GetState() != state {
@@ -363,7 +374,11 @@ func (s *served) trains(name string) {
 	s.t.Helper()
 	eventually(s.t, name+" trains", func() bool {
 		job := s.job(name)
-		return job.GetState() == pb.JobState_RUNNING && job.GetMetrics().GetStep() > job.GetStarted().GetStep()
+		if job.GetState().Final() {
+			s.t.Fatalf("it ended before it was seen to train: %v", job)
+		}
+		m := job.GetMetrics()
+		return job.GetState() == pb.JobState_RUNNING && m.GetPhase() != pb.PhaseStarting && m.GetStep() > job.GetStarted().GetStep()
 	})
 }
 

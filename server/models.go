@@ -46,6 +46,16 @@ func newModelsService(p *process) *modelsService {
 	}
 }
 
+// holding calls do with a share of a limit, which it gives back even after a panic.
+func holding(ctx context.Context, limit *semaphore.Weighted, share int64, do func()) error {
+	if err := limit.Acquire(ctx, share); err != nil {
+		return err
+	}
+	defer limit.Release(share)
+	do()
+	return nil
+}
+
 func (s *modelsService) UploadModel(stream grpc.ClientStreamingServer[pb.UploadModelRequest, pb.Artifact]) error {
 	ctx := stream.Context()
 	uploads, err := s.store.Uploads(ctx)
@@ -64,13 +74,11 @@ func (s *modelsService) UploadModel(stream grpc.ClientStreamingServer[pb.UploadM
 	if err != nil {
 		return err
 	}
-	if err := s.parsing.Acquire(ctx, size); err != nil {
+	var mistake error
+	if err := holding(ctx, s.parsing, size, func() { _, mistake = model.Read(io.NewSectionReader(file, 0, size)) }); err != nil {
 		return err
-	}
-	_, err = model.Read(io.NewSectionReader(file, 0, size))
-	s.parsing.Release(size)
-	if err != nil {
-		return invalid("%s", store.Printable(strings.ReplaceAll(err.Error(), file.Name(), "the upload")))
+	} else if mistake != nil {
+		return invalid("%s", store.Printable(strings.ReplaceAll(mistake.Error(), file.Name(), "the upload")))
 	}
 	upload, err := s.store.Upload(ctx, file.Name())
 	if err != nil {
