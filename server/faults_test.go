@@ -158,10 +158,9 @@ func TestFaultAFrozenWorkerLosesItsJobAndCannotFinishIt(t *testing.T) {
 	tr.add()
 	f.trains(tr.jobs[0].name)
 	frozen := f.workers[0]
-	other := spawn(t, frozen.env, append(slices.Clone(frozen.args), "--data", t.TempDir())...).says(ready)
 	check(t, frozen.cmd.Process.Signal(syscall.SIGSTOP))
 	defer func() { _ = frozen.cmd.Process.Signal(syscall.SIGCONT) }()
-	other.says("job started")
+	spawn(t, frozen.env, append(slices.Clone(frozen.args), "--data", t.TempDir(), "--lease=1m")...).says("job started")
 	check(t, frozen.cmd.Process.Signal(syscall.SIGCONT))
 	frozen.says("job was taken away")
 	tr.judge()
