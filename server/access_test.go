@@ -109,7 +109,7 @@ func TestOtherSitesCannotUseALoopbackServer(t *testing.T) {
 	web := freeAddress(t)
 	serve(t, "--http", web)
 	url := "http://" + web + "/metrics"
-	mentions(t, get(t, http.DefaultClient, url), "200", "hjlearn_steps_per_second")
+	mentions(t, get(t, http.DefaultClient, url), "200", "hjlearn_watchers")
 	mentions(t, get(t, http.DefaultClient, url, "Host", "localhost:1", "Origin", "http://localhost:1", "Sec-Fetch-Site", "same-origin"), "200")
 	for _, headers := range [][]string{
 		{"Host", "rebound.example"}, {"Origin", "http://other.example"}, {"Origin", "null"}, {"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
