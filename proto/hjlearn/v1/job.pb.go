@@ -535,7 +535,8 @@ type Event_Started struct {
 }
 
 type Event_Metrics struct {
-	// Comes about four times a second, if steps are that quick.
+	// Comes about four times a second. A server repeats the latest while there are no new ones,
+	// and until an attempt has its own sends some whose phase is "starting".
 	Metrics *Metrics `protobuf:"bytes,2,opt,name=metrics,proto3,oneof"`
 }
 
