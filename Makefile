@@ -9,7 +9,7 @@ export HJLEARN_POSTGRES
 
 test:
 	@test -n "$$HJLEARN_POSTGRES" || echo "PostgreSQL is not installed, so the tests that need it are skipped."
-	go test ./...
+	go test -timeout 30m ./...
 
 # The server's fault trials, whole.
 soak:
