@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,13 +9,13 @@ import (
 	"testing"
 )
 
-// TestCommandsOnCUDA needs the built binaries, and a card or the emulator.
-func TestCommandsOnCUDA(t *testing.T) {
+// cudaRunner needs the built binaries, and a card or the emulator.
+func cudaRunner(t *testing.T) func(args ...string) result {
 	binary := os.Getenv("HJLEARN_BINARY")
 	if binary == "" {
 		t.Skip("HJLEARN_BINARY does not name an hjlearn with hjlearn-cuda beside it; `make test-gpu-commands` sets it")
 	}
-	onCUDA := func(args ...string) result {
+	return func(args ...string) result {
 		t.Helper()
 		var stdout, stderr strings.Builder
 		cmd := exec.Command(binary, append(args, "--device", "cuda")...)
@@ -22,6 +23,10 @@ func TestCommandsOnCUDA(t *testing.T) {
 		_ = cmd.Run()
 		return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}.succeeds(t)
 	}
+}
+
+func TestCommandsOnCUDA(t *testing.T) {
+	onCUDA := cudaRunner(t)
 	if r := decode[selftestReport](t, onCUDA("selftest", "--json")); !strings.HasPrefix(r.Device, "cuda") || r.Passed == 0 {
 		t.Errorf("selftest gave %+v", r)
 	}
@@ -37,4 +42,20 @@ func TestCommandsOnCUDA(t *testing.T) {
 	}
 	onCUDA("tune", path, "-o", path+"2", "--steps=20", "--batch=128")
 	onCUDA("train", "air3d", "-o", path, "--preset=paper", "--loss=sup", "--steps=24", "--width=16", "--batch=200")
+}
+
+func TestFeedbackOnCUDA(t *testing.T) {
+	onCUDA, path := cudaRunner(t), filepath.Join(t.TempDir(), "m.safetensors")
+	problem := writeFile(t, "cubic.star", "x = state('x', -2, 2)\nu = control('u')\ndynamics({x: u - x * x * x})\nminimize(x * x + u * u, horizon = 6)")
+	for _, flags := range [][]string{{"--width=16", "--depth=2", "--steps=200"}, {"--degree=8", "--steps=3"}} {
+		report := decode[jobReport](t, onCUDA(append([]string{"train", problem, "-o", path, "--json", "--batch=32", "--method=closed-loop"}, flags...)...))
+		if v := report.Verdict; report.Device != "cuda" || math.Abs(v.Gap) > 0.005 || v.LQR.Cost < 1.02*v.Cost {
+			t.Errorf("%v on %s: %+v", flags, report.Hardware, v.FeedbackVerdict)
+		}
+	}
+	starts := writeFile(t, "starts.csv", "x\n1.5\n")
+	got, want := onCUDA("simulate", path, starts), run(t, "", "simulate", path, starts, "--device=cpu").succeeds(t)
+	if math.Abs(records(t, got.stdout)[0].number(t, "cost")-records(t, want.stdout)[0].number(t, "cost")) > 1e-8 {
+		t.Errorf("CUDA gives %s and the CPU %s", got.stdout, want.stdout)
+	}
 }

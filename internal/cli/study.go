@@ -25,7 +25,7 @@ func (a App) studyCommand() *cobra.Command {
 		Short: "Compare the three feedback methods in the paper's set-up, as tables and plots",
 		Long: "Compare the three feedback methods in the set-up of Kunisch and Vásquez-Varas while one parameter of a minimize\n" +
 			"problem grows. With the problem obstacle, the defaults repeat their study. The folder is brought up to date after each value.",
-		Example: "  hjlearn study obstacle -o study\n  hjlearn study obstacle -o study --values 1,10 --degrees 10 --steps 100",
+		Example: "  hjlearn study obstacle -o study --fast\n  hjlearn study obstacle -o study --values 1,10 --degrees 10 --steps 100",
 		Args:    takes("PROBLEM"),
 	}
 	s, set, flags := new(feedback.Study), setFlag(cmd), cmd.Flags()
@@ -35,12 +35,16 @@ func (a App) studyCommand() *cobra.Command {
 	methods := flags.StringSlice("methods", []string{"closed-loop", "trajectories", "points"}, "the methods")
 	flags.IntSliceVar(&s.Degrees, "degrees", []int{10, 20, 30, 40}, "the polynomials' degrees")
 	flags.IntSliceVar(&s.Sobolevs, "sobolev", []int{1, 2}, "the orders of the Sobolev norm")
-	flags.IntVar(&s.Steps, "steps", feedback.PaperSteps, "the most steps of closed-loop training for each penalty; the regressions get ten times as many")
+	flags.IntVar(&s.Steps, "steps", feedback.PaperSteps, "the most steps of closed-loop training for each penalty (30 with --fast); the regressions get ten times as many")
+	flags.BoolVar(&s.Fast, "fast", false, "minimise the same losses by ADMM and L-BFGS, in minutes instead of hours")
 	var device string
 	deviceFlag(cmd, &device)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if *folder == "" {
 			return fmt.Errorf("name the folder to write to; usage: %s", cmd.UseLine())
+		}
+		if s.Fast && !flags.Changed("steps") {
+			s.Steps = 30
 		}
 		for _, method := range *methods {
 			s.Methods = append(s.Methods, feedback.Method(method))

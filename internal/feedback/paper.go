@@ -58,6 +58,7 @@ func (t *trainer) paperData() (dataset, error) {
 type paperFit struct {
 	*loopCost // from the training starts
 	objective optimize.Loss
+	quadratic optimize.Quadratic // of a regression
 }
 
 func (t *trainer) paperBasis(degree, sobolev int) *polynomial {
@@ -75,11 +76,10 @@ func (t *trainer) newPaperFit(q *polynomial, method Method) (fit paperFit, err e
 		if method == Points {
 			data = data.atStarts()
 		}
-		quadratic, err := q.regression(t.device, data, false, t.pause)
-		if err != nil {
+		if fit.quadratic, err = q.regression(t.device, data, false, t.pause); err != nil {
 			return fit, err
 		}
-		fit.objective = quadratic.Loss
+		fit.objective = fit.quadratic.Loss
 	}
 	if fit.loopCost, err = q.newLoopCost(t.device, t.paperScheme(), t.gridStarts(t.recipe.Batch)); err == nil && method == ClosedLoop {
 		fit.objective = fit.loss
@@ -87,9 +87,18 @@ func (t *trainer) newPaperFit(q *polynomial, method Method) (fit paperFit, err e
 	return fit, err
 }
 
-// descendProximally improves θ, and returns its training cost and the steps that it made.
-func (t *trainer) descendProximally(fit paperFit, penalty float64, theta []float64, most int) (cost float64, steps int, err error) {
-	err = optimize.Proximal(t.pausing(fit.objective), penalty, theta, most, func(objective float64) bool {
+// minimiser improves θ for one penalty, and calls goOn after each step.
+type minimiser func(penalty float64, theta []float64, goOn func(objective float64) bool) error
+
+func (t *trainer) proximal(fit paperFit, steps int) minimiser {
+	return func(penalty float64, theta []float64, goOn func(float64) bool) error {
+		return optimize.Proximal(t.pausing(fit.objective), penalty, theta, steps, goOn)
+	}
+}
+
+// minimise improves θ, and returns its training cost and the steps that it made of at most so many.
+func (t *trainer) minimise(fit paperFit, by minimiser, penalty float64, theta []float64, most int) (cost float64, steps int, err error) {
+	err = by(penalty, theta, func(objective float64) bool {
 		steps++
 		t.place.Share = float64(steps) / float64(most+1)
 		t.note("objective", objective)
@@ -115,7 +124,7 @@ func (t *trainer) paperPhases() (plan []phase) {
 				t.release = fit.machine.Close
 			}
 			theta := make([]float64, len(fit.terms))
-			cost, steps, err := t.descendProximally(fit, penalty, theta, most)
+			cost, steps, err := t.minimise(fit, t.proximal(fit, most), penalty, theta, most)
 			if err == nil {
 				t.consider(fit.lawFor(theta, r.Method), cost)
 				t.advance(steps)

@@ -190,9 +190,10 @@ func (p *plant) withRest(data dataset) dataset {
 	return dataset{append(slices.Clip(data.samples), rest), data.paths}
 }
 
+const admmSteps = 30
+
 // fitPolynomial is a phase. It solves the regression for smaller and smaller penalties, while they do better.
 func (t *trainer) fitPolynomial(method Method) error {
-	const iterations = 30
 	q := t.polynomial()
 	data, err := t.data()
 	if err != nil {
@@ -204,7 +205,7 @@ func (t *trainer) fitPolynomial(method Method) error {
 	}
 	theta, penalty := q.riccatiTheta(), 0.0
 	for least, alpha := math.Inf(1), 1e-3; alpha > 1e-14 && (penalty == 0 || !t.late()); alpha /= 100 {
-		trial, err := loss.ADMM(alpha, iterations, t.pause)
+		trial, err := loss.ADMM(alpha, admmSteps, t.pause)
 		if errors.Is(err, optimize.ErrSingular) && penalty > 0 {
 			break
 		} else if err != nil {
@@ -251,27 +252,35 @@ func (t *trainer) polishPolynomial() (err error) {
 	return nil
 }
 
-// polishRound runs L-BFGS on the closed loop's cost. The regression along the law's own paths is
-// that cost's Gauss-Newton Hessian, and serves as the metric.
-func (t *trainer) polishRound(cost *loopCost, theta []float64, steps int) (made int, helping bool, err error) {
-	const samplesForTerm, ridge, penalty, checkEvery, patience = 6, 1e-4, 1e-7, 10, 2
-	q, random := cost.polynomial, t.random(thinningStream)
+// metric returns the Gauss-Newton Hessian of the closed loop's cost, which is the regression along the law's own paths.
+func (t *trainer) metric(cost *loopCost, theta []float64) (*optimize.Cholesky, error) {
+	const samplesForTerm, ridge = 6, 1e-4
 	paths, err := cost.follow(theta)
 	if err != nil {
-		return 0, false, err
+		return nil, err
 	}
-	data := dataset{paths: paths.count}
+	data, random := dataset{paths: paths.count}, t.random(thinningStream)
 	for row := range paths.count {
 		data.samples = append(data.samples, paths.thin(row, max(2, samplesForTerm*len(theta)/paths.count), random)...)
 	}
-	hessian, err := q.regression(t.device, t.withRest(data), false, t.pause)
+	if paths.tail {
+		data = cost.withRest(data)
+	}
+	hessian, err := cost.regression(t.device, data, false, t.pause)
+	if err != nil {
+		return nil, err
+	}
+	return optimize.NewCholesky(hessian.G, len(theta), ridge, t.pause)
+}
+
+// polishRound runs L-BFGS on the closed loop's cost.
+func (t *trainer) polishRound(cost *loopCost, theta []float64, steps int) (made int, helping bool, err error) {
+	const penalty, checkEvery, patience = 1e-7, 10, 2
+	q := cost.polynomial
+	metric, err := t.metric(cost, theta)
 	rest, restErr := q.regression(t.device, t.withRest(dataset{paths: 1}), false, t.pause)
 	if err != nil || restErr != nil {
 		return 0, false, cmp.Or(err, restErr)
-	}
-	metric, err := optimize.NewCholesky(hessian.G, len(theta), ridge, t.pause)
-	if err != nil {
-		return 0, false, err
 	}
 	loss := t.pausing(func(theta []float64) (float64, []float64, error) {
 		value, gradient, err := cost.loss(theta)

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/optimize"
 	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
@@ -25,6 +26,8 @@ type Study struct {
 	Degrees, Sobolevs []int
 	// Steps is the most steps of closed-loop training for each penalty. The regressions make ten times as many.
 	Steps int
+	// Fast replaces the paper's solver by ADMM for the regressions, and by L-BFGS from the LQR law for the closed loop.
+	Fast bool
 
 	weights map[Cell][]float64
 }
@@ -138,12 +141,21 @@ func (s *Study) train(t *trainer, cell Cell, q *polynomial) (f Finding, err erro
 	if s.weights == nil {
 		s.weights = map[Cell][]float64{}
 	}
-	setUp, start, least := time.Since(began), s.weights[cell], math.Inf(1)
-	most := stepsFor(cell.Method, s.Steps)
+	start, most := s.weights[cell], stepsFor(cell.Method, s.Steps)
+	by := t.proximal(fit, most)
+	if s.Fast {
+		if start == nil {
+			start = q.riccatiTheta()
+		}
+		if by, err = t.quicker(fit, cell.Method, start, most); err != nil {
+			return f, err
+		}
+	}
+	setUp, least := time.Since(began), math.Inf(1)
 	for _, penalty := range paperPenalties {
 		theta, began := make([]float64, len(q.terms)), time.Now()
 		copy(theta, start)
-		cost, steps, err := t.descendProximally(fit, penalty, theta, most)
+		cost, steps, err := t.minimise(fit, by, penalty, theta, most)
 		if err != nil {
 			return f, err
 		}
@@ -152,6 +164,21 @@ func (s *Study) train(t *trainer, cell Cell, q *polynomial) (f Finding, err erro
 		}
 	}
 	return f, nil
+}
+
+func (t *trainer) quicker(fit paperFit, method Method, start []float64, steps int) (minimiser, error) {
+	if method != ClosedLoop {
+		return func(penalty float64, theta []float64, goOn func(float64) bool) error {
+			solved, err := fit.quadratic.ADMM(penalty, admmSteps, t.pause)
+			copy(theta, solved)
+			goOn(0)
+			return err
+		}, nil
+	}
+	metric, err := t.metric(fit.loopCost, start)
+	return func(penalty float64, theta []float64, goOn func(float64) bool) error {
+		return optimize.LBFGS(t.pausing(fit.loss), penalty, theta, metric, steps, goOn)
+	}, err
 }
 
 // exam is the optimal paths from the test starts.

@@ -77,7 +77,7 @@ func Figure(w io.Writer, columns int, panels []Panel) error {
 	for i, p := range plots {
 		p.Draw(tiles.At(canvas, i%columns, i/columns))
 	}
-	legend.Top, legend.Left = true, true
+	legend.Top, legend.Left, legend.Padding = true, true, vg.Millimeter
 	legend.Draw(draw.Crop(canvas, width*vg.Length(columns)+gap, 0, 0, -3*gap))
 	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(w)
 	return err
@@ -95,10 +95,21 @@ func (a Axis) apply(axes []*plot.Axis) {
 	}
 	for _, axis := range axes {
 		if axis.Label.Text, axis.Min, axis.Max = a.Label, lo, hi; a.Log {
-			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
-			axis.Min, axis.Max = math.Pow(10, math.Ceil(math.Log10(lo)-1.01)), math.Pow(10, math.Floor(math.Log10(hi)+1.01))
+			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
+			axis.Min, axis.Max = math.Pow(10, math.Floor(math.Log10(lo)+1e-9)), math.Pow(10, math.Ceil(math.Log10(hi)-1e-9))
+			if axis.Min == axis.Max {
+				axis.Max *= 10
+			}
 		}
 	}
+}
+
+// decades marks the powers of ten in a range. plot.LogTicks also marks some beyond it, and prints their rounding errors.
+func decades(lo, hi float64) (ticks []plot.Tick) {
+	for power := int(math.Round(math.Log10(lo))); power <= int(math.Round(math.Log10(hi))); power++ {
+		ticks = append(ticks, plot.Tick{Value: math.Pow10(power), Label: fmt.Sprint(math.Pow10(power))})
+	}
+	return ticks
 }
 
 func (panel Panel) add(p *plot.Plot, s Series) ([]plot.Thumbnailer, error) {
@@ -111,7 +122,7 @@ func (panel Panel) add(p *plot.Plot, s Series) ([]plot.Thumbnailer, error) {
 		return nil, err
 	}
 	colour := palette[s.Colour%len(palette)]
-	line.Color, dots.GlyphStyle = colour, draw.GlyphStyle{Color: colour, Radius: 1.5, Shape: draw.CircleGlyph{}}
+	line.Color, dots.GlyphStyle = colour, draw.GlyphStyle{Color: colour, Radius: 1.2, Shape: draw.CircleGlyph{}}
 	switch p.Add(dots); s.Style {
 	case Dots:
 		return []plot.Thumbnailer{dots}, nil

@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hjlearn/hjlearn/internal/atomicfile"
 	"github.com/hjlearn/hjlearn/internal/feedback"
@@ -36,13 +35,17 @@ func (r *Report) Write(folder string) error {
 	against := func(label string, measure func(Row) float64) func(io.Writer) error {
 		return func(w io.Writer) error { return plot.Figure(w, 2, r.curves(label, measure)) }
 	}
+	byStart := func(label string, measure func(cost, optimal float64) float64) func(io.Writer) error {
+		return func(w io.Writer) error { return plot.Figure(w, 4, r.scatters(label, measure)) }
+	}
 	for name, write := range map[string]func(io.Writer) error{
 		"study.csv":         r.writeSummary,
 		"costs.csv":         r.writeCosts,
 		"cost_error.png":    against("error of the cost (NMAE)", func(row Row) float64 { return row.CostError }),
 		"control_error.png": against("error of the control (NMRSE)", func(row Row) float64 { return row.ControlError }),
 		"seconds.png":       against("training time in seconds", func(row Row) float64 { return row.Took.Seconds() }),
-		"costs.png":         func(w io.Writer) error { return plot.Figure(w, 4, r.scatters()) },
+		"costs.png":         byStart("learned cost", func(cost, _ float64) float64 { return cost }),
+		"excess.png":        byStart("learned / optimal - 1", func(cost, optimal float64) float64 { return cost/optimal - 1 }),
 	} {
 		if err := atomicfile.Write(filepath.Join(folder, name), write); err != nil {
 			return err
@@ -117,11 +120,11 @@ func (r *Report) series(c feedback.Cell) plot.Series {
 func (r *Report) curves(label string, measure func(Row) float64) (panels []plot.Panel) {
 	positive := !slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Rung <= 0 })
 	cells := distinct(r.Rows, func(row Row) feedback.Cell { return row.Cell })
-	for _, degree := range distinct(r.Rows[1:], func(row Row) int { return row.Degree }) {
+	for _, degree := range distinct(r.Rows, func(row Row) int { return row.Degree }) {
 		if degree == 0 {
 			continue
 		}
-		panel := plot.Panel{Title: fmt.Sprint("degree ", degree), X: plot.Axis{Label: strings.ReplaceAll(r.Parameter, "_", " "), Log: positive}, Y: plot.Axis{Label: label, Log: true}}
+		panel := plot.Panel{Title: fmt.Sprint("degree ", degree), X: plot.Axis{Label: r.Parameter, Log: positive}, Y: plot.Axis{Label: label, Log: true}}
 		for _, cell := range cells {
 			s := r.series(cell)
 			for _, row := range r.Rows {
@@ -138,22 +141,22 @@ func (r *Report) curves(label string, measure func(Row) float64) (panels []plot.
 	return panels
 }
 
-// scatters returns a panel for each value of the parameter, with each start's learned cost against
-// its optimal one, for the highest degree and the lowest order.
-func (r *Report) scatters() (panels []plot.Panel) {
+// scatters returns a panel for each value of the parameter, with a measure of each start against
+// its optimal cost, for the highest degree and the lowest order.
+func (r *Report) scatters(label string, measure func(cost, optimal float64) float64) (panels []plot.Panel) {
 	degree := slices.Max(distinct(r.Rows, func(row Row) int { return row.Degree }))
 	sobolev := slices.Min(distinct(r.Rows, func(row Row) int { return cmp.Or(row.Sobolev, feedback.MaxSobolev) }))
 	for _, rung := range distinct(r.Rows, func(row Row) float64 { return row.Rung }) {
 		panel := plot.Panel{
 			Title: fmt.Sprintf("%s = %g, degree %d", r.Parameter, rung, degree),
-			X:     plot.Axis{Label: "optimal cost", Log: true}, Y: plot.Axis{Label: "learned cost over optimal cost, less 1", Log: true},
+			X:     plot.Axis{Label: "optimal cost", Log: true}, Y: plot.Axis{Label: label, Log: true},
 		}
 		for _, row := range slices.Backward(r.Rows) {
 			if row.Rung == rung && row.Degree == degree && row.Sobolev == sobolev {
 				s := r.series(row.Cell)
 				s.Style, s.X = plot.Dots, row.Optimal
 				for i, cost := range row.Costs {
-					s.Y = append(s.Y, cost/row.Optimal[i]-1)
+					s.Y = append(s.Y, measure(cost, row.Optimal[i]))
 				}
 				panel.Series = append(panel.Series, s)
 			}
