@@ -29,7 +29,10 @@ func TestTrainAndTuneOnAServerGiveWhatTheyDoHere(t *testing.T) {
 	for _, c := range []struct {
 		path string
 		args []string
-	}{{trained, trainTiny(300, "--set", "radius=0.3", "--seed=7")}, {tuned, []string{"tune", trained, "--steps=100", "--batch=64"}}} {
+	}{
+		{trained, trainTiny(300, "--set", "radius=0.3", "--seed=7")}, {tuned, []string{"tune", trained, "--steps=100", "--batch=64"}},
+		{filepath.Join(dir, "law"), []string{"train", "obstacle", "--steps=100", "--batch=64", "--method=points"}},
+	} {
 		there, theirs := outcome(c.path, append(c.args, "--server", s.address)...)
 		here, ours := outcome(c.path, c.args...)
 		if !reflect.DeepEqual(here, there) || !bytes.Equal(ours, theirs) {

@@ -132,7 +132,7 @@ func (l *feedbackLoop) report(text *table.Text, row int, inDomain bool) {
 
 func (l *feedbackLoop) conclude(cmd *cobra.Command, rows int) {
 	if l.record.Escaped > 0 {
-		notef(cmd, "Note: %d of %d paths left the states that the model covers. Their cost is +Inf if they blew up, and NaN if t is negative.", l.record.Escaped, rows)
+		notef(cmd, "Note: %d of %d paths left the states that the model covers. Their cost is +Inf if they blew up or took too many steps to follow, and NaN if t is negative.", l.record.Escaped, rows)
 	}
 	if l.record.Unsettled > 0 {
 		notef(cmd, "Note: %d of %d paths had not settled when their time was up.", l.record.Unsettled, rows)

@@ -16,6 +16,7 @@ type FeedbackVerdict struct {
 	LQR        lawRecord `json:"lqr"`
 	Gap        float64   `json:"gap"`
 	GapSamples int32     `json:"gap_samples"`
+	Unsolved   int32     `json:"unsolved"`
 	ValueError float64   `json:"value_error"`
 	Note       string    `json:"note,omitempty"`
 }
@@ -43,7 +44,7 @@ func newFeedbackVerdict(v *pb.FeedbackVerdict) *FeedbackVerdict {
 	}
 	return &FeedbackVerdict{
 		v.GetModel(), v.GetMethod(), record(v.GetLearned()), record(v.GetLqr()),
-		min(v.GetGap(), infinite), v.GetGapSamples(), min(v.GetValueError(), infinite), v.GetNote(),
+		min(v.GetGap(), infinite), v.GetGapSamples(), v.GetUnsolved(), min(v.GetValueError(), infinite), v.GetNote(),
 	}
 }
 
@@ -57,14 +58,22 @@ func (v verdictReport) feedbackText() string {
 	case feedback.Model(v.Model) != feedback.Riccati:
 		text += line(v.Model+", by "+v.Method, v.lawRecord) + line("LQR", v.LQR)
 	case v.GapSamples == 0:
-		text += line("LQR", v.LQR) + "The model is the LQR law, which is optimal: it solves the Hamilton-Jacobi-Bellman equation along every path tried.\n"
+		text += line("LQR", v.LQR) + "The model is the LQR law, which is optimal: it solves the Hamilton-Jacobi-Bellman equation at every state tried.\n"
 	default:
-		text += line("LQR", v.LQR) + "The model is the LQR law, since nothing that was learned did better.\n"
+		text += line("LQR", v.LQR) + "The model is the LQR law, since nothing better was learned in the time given.\n"
 	}
 	if v.GapSamples > 0 {
 		text += fmt.Sprintf("Against the best open-loop controls found from %d of them, its cost is %s.\n", v.GapSamples, showNumber("%+.3f %%", 100*v.Gap))
 	}
-	text += fmt.Sprintf("Its value is within %s of a path's cost on average.\n", showNumber("%.2f %%", 100*v.ValueError))
+	if v.Gap < -0.05 {
+		text += "That says little: the open-loop search fell short, or its costs go on past the horizon.\n"
+	}
+	if v.Unsolved > 0 {
+		text += fmt.Sprintf("From %d other starts that search found no control, and there may be none.\n", v.Unsolved)
+	}
+	if v.Escaped+v.Unsettled < v.Samples {
+		text += fmt.Sprintf("Its value is within %s of a path's cost on average.\n", showNumber("%.2f %%", 100*v.ValueError))
+	}
 	if v.Note != "" {
 		text += "Note: " + v.Note + "\n"
 	}

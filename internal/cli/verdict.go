@@ -88,13 +88,14 @@ func (r jobReport) text() string {
 }
 
 func (v verdictReport) text() (text string) {
+	unless := ""
 	if v.FeedbackVerdict != nil {
-		text = v.feedbackText()
+		text, unless = v.feedbackText(), ", unless the horizon is too short or some starts are beyond saving"
 	} else {
 		text = v.reachText()
 	}
 	if v.Poor {
-		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\nDo not rely on it. A longer --budget may help.\n"
+		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\nDo not rely on it. A longer --budget may help" + unless + ".\n"
 	}
 	return text
 }

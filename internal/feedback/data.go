@@ -55,7 +55,7 @@ func (plan dataPlan) rows(p *plant) int {
 
 // solveAll solves a batch at a time, for as long as more allows, and calls use with each start's best path.
 func (t *trainer) solveAll(plan dataPlan, use func(paths trace, row int), more func(done int) bool) (err error) {
-	o, err := t.newSolver(t.device, plan.scheme, plan.rows(t.plant), plan.double)
+	o, err := t.newSolver(t.device, t.openLoop(plan.Firm), plan.scheme, plan.rows(t.plant), plan.double)
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,7 @@ func best(costs []float64, tries int) (rows []int) {
 	return rows
 }
 
-var errNoPaths = errors.New("no control was found that brings any start to the equilibrium within the horizon; " +
-	"lengthen the horizon, narrow the range of starts or widen the controls' bounds")
+var errNoPaths = errors.New("no control was found that keeps any path from blowing up; narrow the range of starts, or widen the controls' bounds")
 
 // generate returns samples of the paths that solveAll finds.
 func (t *trainer) generate(plan dataPlan, more func(done int) bool) (data dataset, err error) {

@@ -72,19 +72,18 @@ func (s scheme) duration() float64 { return floats.Sum(s.steps) }
 // Limits on the number of steps of a training path.
 const (
 	fewestSteps = 16
-	mostSteps   = 2000
+	mostSteps   = 4000
 )
 
 // settledShare is how much of a path's cost may be left when a training path ends.
 const settledShare = 1e-3
 
 // gridFor returns steps of RK4 that suit paths like these, which an adaptive integrator made. They
-// last until nearly all the paths have settled, and are as short at each time as nearly all needed.
-func (p *plant) gridFor(paths []Path) []float64 {
+// last until a share of the paths have settled, and are as short at each time as that share needed.
+func (p *plant) gridFor(paths []Path, share float64) ([]float64, error) {
 	const (
-		nearlyAll = 0.95
-		shorter   = 0.75 // RK4 is stable for shorter steps than the adaptive method
-		growth    = 1.5  // from a short first step, as a better law may start faster
+		shorter = 0.75 // RK4 is stable for shorter steps than the adaptive method
+		growth  = 1.5  // from a short first step, as a better law may start faster
 	)
 	var ends []float64
 	for _, path := range paths {
@@ -93,9 +92,12 @@ func (p *plant) gridFor(paths []Path) []float64 {
 	}
 	end := p.Horizon
 	if len(paths) > 0 {
-		end = quantile(ends, nearlyAll)
+		end = quantile(ends, share)
 	}
 	longest := min(end/fewestSteps, 2.5/p.riccati.Fastest)
+	if longest < end/mostSteps {
+		return nil, p.errStiff(end)
+	}
 	needed := func(t float64) float64 {
 		lengths := []float64{longest}
 		for _, path := range paths {
@@ -105,13 +107,13 @@ func (p *plant) gridFor(paths []Path) []float64 {
 				lengths = append(lengths, shorter*(path[i-1].Left-path[i].Left))
 			}
 		}
-		return max(min(quantile(lengths, 1-nearlyAll), longest), end/mostSteps)
+		return max(min(quantile(lengths, 1-share), longest), min(longest, 4*end/mostSteps))
 	}
 	var steps []float64
 	for t, h := 0.0, needed(0)/8; t < end; t, h = t+h, min(growth*h, needed(t+h), needed(t+2*h)) {
 		steps = append(steps, h)
 	}
-	return steps
+	return steps, nil
 }
 
 // costLeft returns the size of the cost of a path after a point, beyond what the equilibrium costs.

@@ -71,11 +71,17 @@ func (p *plant) coordinates(z []expr) (features []expr) {
 
 // law is a model as users see it: from x to the value, its gradient and the control.
 func (p *plant) law(model Model, value form, weights *chain.Weights) *modelfile.Law {
+	return p.lawOf(model, weights, func(z []expr) (expr, []expr) {
+		v := value(z)
+		return v, graph.Grad(v, z...)
+	})
+}
+
+func (p *plant) lawOf(model Model, weights *chain.Weights, at func(z []expr) (value expr, gradient []expr)) *modelfile.Law {
 	g := graph.New()
 	x := g.Vars(p.n)
 	z := shifted(x, p.Equilibrium.State, -1)
-	v := value(z)
-	gradient := graph.Grad(v, x...)
+	v, gradient := at(z)
 	answer := slices.Concat([]expr{v.Scale(p.Value)}, scaled(gradient, p.Value), p.policy(z, gradient))
 	return &modelfile.Law{Model: string(model), Chain: *g.Chain(x, answer), Weights: *weights}
 }

@@ -49,7 +49,7 @@ func newPlant(s *system.System) (*plant, error) {
 		}
 	}
 	var err error
-	p.riccati, err = riccati.Solve(s)
+	p.riccati, err = solveRiccati(s)
 	return p, err
 }
 
@@ -93,41 +93,6 @@ func (p *plant) rates(z, u []expr) (velocity []expr, cost expr) {
 // policy returns the best control for a value's gradient.
 func (p *plant) policy(z, gradient []expr) []expr {
 	return z[0].Graph().Call(p.Policy, p.state(z), scaled(gradient, p.Value))
-}
-
-// baseline is the Riccati value at one state: linear + quadratic, with a gradient near costate.
-type baseline struct {
-	linear, quadratic expr
-	costate           []expr
-}
-
-// inlineStates is how many states make a product with P cheaper as a link of its own.
-const inlineStates = 8
-
-// baseline takes sin z for an angle's z, and adds what makes the value greatest half a turn away.
-func (p *plant) baseline(z []expr) baseline {
-	g, near := z[0].Graph(), slices.Clone(z)
-	far := g.Const(0)
-	for i, state := range p.States {
-		if state.Periodic {
-			drop := z[i].Cos().Shift(-1)
-			near[i], far = z[i].Sin(), far.Add(drop.Mul(drop).Scale(p.riccati.P[i*p.n+i]/p.Value))
-		}
-	}
-	var pz []expr
-	if p.n > inlineStates {
-		pz = scaled(g.Product(near, graph.Matrix{Rows: p.n, Columns: p.n}), 1/p.Value)
-	} else {
-		for row := range slices.Chunk(p.riccati.P, p.n) {
-			pz = append(pz, g.Dot(near, scaled(constants(g, row), 1/p.Value)))
-		}
-	}
-	steady := scaled(constants(g, p.Equilibrium.Costate), 1/p.Value)
-	b := baseline{linear: g.Dot(steady, near), quadratic: g.Dot(near, pz).Add(far).Scale(0.5)}
-	for i := range pz {
-		b.costate = append(b.costate, pz[i].Add(steady[i]))
-	}
-	return b
 }
 
 // weights returns what every law has: P, as its first matrix.

@@ -45,60 +45,6 @@ func (p *plant) closedLoop(value form) *flow {
 	})
 }
 
-// history is a table for each step, one after the other.
-type history struct {
-	kernels.Table // the first
-	steps         int
-}
-
-func newHistory(m *kernels.Module, rows, columns, steps int) history {
-	return history{m.Table(rows, columns*steps).Slice(0, columns), steps}
-}
-
-// cursor is a place in the histories that moves with each iteration of a Loop.
-type cursor struct{ step, direction int }
-
-func (h history) at(c cursor) []kernels.Operand {
-	columns := h.Operands()
-	for i := range columns {
-		columns[i].At, columns[i].Stride = columns[i].At.Plus(c.step*h.Len()), c.direction*h.Len()
-	}
-	return columns
-}
-
-// record is a history on the host.
-type record struct {
-	history
-	numbers []float64
-}
-
-func (h history) blank() record { return record{h, make([]float64, h.steps*h.Len())} }
-
-func (r record) entry(step, row, column int) *float64 {
-	return &r.numbers[step*r.Len()+column*r.Rows+row]
-}
-
-func (r record) row(step, row int) []float64 {
-	numbers := make([]float64, r.Columns)
-	for column := range numbers {
-		numbers[column] = *r.entry(step, row, column)
-	}
-	return numbers
-}
-
-func (r record) setRow(step, row int, numbers []float64) {
-	for column, number := range numbers {
-		*r.entry(step, row, column) = number
-	}
-}
-
-func (h history) fetch(m kernels.Machine) (record, error) {
-	r := h.blank()
-	return r, m.Read64(r.numbers, h.At)
-}
-
-func (r record) store(m kernels.Machine) error { return m.Write64(r.At, r.numbers) }
-
 // rollouts are paths on a fixed grid, with the exact adjoint of their integrator.
 type rollouts struct {
 	*plant
@@ -199,11 +145,12 @@ func (r *rollouts) recordForward(m *kernels.Module, plan rolloutPlan) {
 		rates = append(rates, m.Table(r.count, r.n+1))
 		step = append(step, rateAt(slices.Concat(r.points[i].at(now), r.held.at(now)), slices.Concat(rates[i].Operands(), controls))...)
 		s := graph.NewStage()
-		z, change := s.ReadAll(r.state.Operands()), combine(s.Graph, r.stepLength(s, now), weights, readTables(s, rates), r.n+1)
+		z, h, known := s.ReadAll(r.state.Operands()), r.stepLength(s, now), readTables(s, rates)
+		change := combine(s.Graph, h, weights, known, r.n+1)
 		if i+1 < len(r.method) {
 			s.WriteAll(r.points[i+1].at(now), added(z, change)...)
 		} else {
-			r.endStep(s, plan.box, z, change)
+			r.endStep(s, plan.box, z, change, r.resolved(h, known))
 		}
 		step = append(step, s.Map())
 	}
@@ -217,11 +164,26 @@ func (r *rollouts) recordForward(m *kernels.Module, plan rolloutPlan) {
 	r.forward = append(r.forward, end.Map())
 }
 
-// endStep takes the step unless it leaves the box. It then moves the step's points to the
+// resolved is 0 if a step of RK4 is far from one of lower order. An optimiser would seek out such
+// steps, whose errors can hide any cost.
+func (r *rollouts) resolved(h expr, rates [][]expr) expr {
+	const most = 0.05 // radii
+	g := h.Graph()
+	if len(rates) != len(rk4) {
+		return g.Const(1)
+	}
+	gaps := combine(g, h, []float64{1.0 / 6, -1.0 / 6, -1.0 / 6, 1.0 / 6}, rates, r.n)
+	for i := range gaps {
+		gaps[i] = gaps[i].Scale(1 / r.Radii[i])
+	}
+	return g.Dot(gaps, gaps).Less(g.Const(most * most))
+}
+
+// endStep takes the step unless it leaves the box or is not resolved. It then moves the step's points to the
 // equilibrium, so that the adjoint meets nothing that is not finite.
-func (r *rollouts) endStep(s *graph.Stage, box []system.Interval, z, change []expr) {
+func (r *rollouts) endStep(s *graph.Stage, box []system.Interval, z, change []expr, resolved expr) {
 	now, next, origin := cursor{0, 1}, added(z, change), constants(s.Graph, make([]float64, r.n))
-	alive := s.Column(r.alive).Mul(change[r.n].Abs().Less(s.Const(1e20)))
+	alive := s.Column(r.alive).Mul(resolved).Mul(change[r.n].Abs().Less(s.Const(1e20)))
 	for i, side := range box {
 		if !r.States[i].Periodic {
 			alive = alive.Mul(next[i].Shift(-side.Lo/2 - side.Hi/2).Abs().LessEqual(s.Const(side.Hi/2 - side.Lo/2)))
@@ -278,25 +240,4 @@ func (p *plant) inRadii(gradient []expr) []expr {
 		changes[i] = gradient[i].Scale(p.Radii[i])
 	}
 	return changes
-}
-
-// farBox holds every path that has any hope.
-func (p *plant) farBox() (box []system.Interval) {
-	const radii = 100
-	for _, radius := range p.Radii {
-		box = append(box, system.Interval{Lo: -radii * radius, Hi: radii * radius})
-	}
-	return box
-}
-
-// limitBox is the box that a model covers.
-func (p *plant) limitBox() (box []system.Interval) {
-	for i, state := range p.States {
-		side := system.Interval{Lo: -math.Pi, Hi: math.Pi}
-		if state.Limits != nil {
-			side = system.Interval{Lo: state.Limits.Lo - p.Equilibrium.State[i], Hi: state.Limits.Hi - p.Equilibrium.State[i]}
-		}
-		box = append(box, side)
-	}
-	return box
 }

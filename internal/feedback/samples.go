@@ -18,19 +18,20 @@ type sample struct {
 // trace is a batch of rollouts on the host.
 type trace struct {
 	*rollouts
-	states, labels, inputs record
-	mustArrive             bool
-	stayed, costs          []float64
+	states, labels, inputs, offsets record
+	mustArrive                      bool
+	stayed, costs                   []float64
 }
 
 func (r *rollouts) trace(m kernels.Machine) (t trace, err error) {
-	var errs [5]error
+	var errs [6]error
 	t.rollouts = r
 	t.states, errs[0] = r.points[0].fetch(m)
 	t.labels, errs[1] = r.labels.fetch(m)
 	t.stayed, errs[2] = kernels.Fetch64(m, r.alive, r.count)
 	t.inputs, errs[3] = r.controls.fetch(m)
 	t.costs, errs[4] = kernels.Fetch64(m, r.cost, r.count)
+	t.offsets, errs[5] = r.held.fetch(m)
 	return t, errors.Join(errs[:]...)
 }
 
@@ -52,11 +53,13 @@ func (t trace) fallTime(row int, share float64) (time float64) {
 	return time
 }
 
-// arrived reports whether a path stayed finite and came near the equilibrium. The solver has failed on any other.
+// arrived reports whether a path stayed finite and came near the equilibrium.
 func (t trace) arrived(row int) bool {
 	left, all := *t.labels.entry(len(t.steps), row, 0), *t.labels.entry(0, row, 0)
-	return t.stayed[row] != 0 && (!t.mustArrive || math.Abs(left) <= 0.01*max(math.Abs(all), 0.1))
+	return t.stayed[row] != 0 && math.Abs(left) <= 0.01*max(math.Abs(all), 0.1)
 }
+
+func (t trace) usable(row int) bool { return t.arrived(row) || !t.mustArrive && t.stayed[row] != 0 }
 
 // Counts for thin.
 const startOnly, everyStep = 0, math.MaxInt
@@ -64,7 +67,7 @@ const startOnly, everyStep = 0, math.MaxInt
 // thin returns the start of a path, and about count more samples, such that a weighted sum over
 // them estimates an integral over time. They are denser where more of the cost is left.
 func (t trace) thin(row, count int, random *rand.Rand) []sample {
-	if !t.arrived(row) {
+	if !t.usable(row) {
 		return nil
 	} else if count == startOnly {
 		return []sample{t.sample(row, 0, t.Time)}

@@ -39,6 +39,7 @@ type Simulator struct {
 	machine kernels.Machine
 	memory  *chain.Memory
 	floor   float64
+	reach   float64 // of the limits, in radii
 	crews   []*crew // by rising size, so that a few slow paths do not keep a large batch busy
 }
 
@@ -66,6 +67,10 @@ func NewSimulator(device kernels.Device, s *system.System, law *modelfile.Law, s
 	const fewest, most, ratio = 16, 4096, 4
 	m := &kernels.Module{Double: true}
 	sim := &Simulator{system: s, memory: law.Reserve(m), floor: costFloor(s)}
+	for i, state := range s.States {
+		domain, centre := state.Domain(), s.Equilibrium.State[i]
+		sim.reach = max(sim.reach, (domain.Hi-centre)/state.Radius(), (centre-domain.Lo)/state.Radius())
+	}
 	g := graph.New()
 	x, u := g.Vars(len(s.States)), g.Vars(len(s.Controls))
 	inside := graph.Wrap(s, x)
@@ -189,7 +194,7 @@ const (
 	loosenAfter = 3000
 	loosest     = 1e-4
 	maxAttempts = 200_000
-	blownUp     = 1e6 // radii
+	blownUp     = 20 // times as far as the start or the limits
 )
 
 // traveller is a path in progress.
@@ -297,6 +302,6 @@ func (sim *Simulator) review(t *traveller, run Simulation) (_ Outcome, ended boo
 		slack := 0.01*math.Abs(c[costColumn]-s.Equilibrium.Cost*time) + sim.floor
 		return Outcome{Cost: c[costColumn], Escaped: escaped, Settled: math.Abs(rate)*time <= slack}, true
 	}
-	lost := c[stepColumn] < 1e-14*s.Horizon || sim.distance(c[stateColumn:]) > blownUp*max(1, c[sizeColumn]) || t.attempts >= maxAttempts
+	lost := c[stepColumn] < 1e-14*s.Horizon || sim.distance(c[stateColumn:]) > blownUp*max(sim.reach, c[sizeColumn]) || t.attempts >= maxAttempts
 	return Outcome{Cost: math.Inf(1), Escaped: true}, lost || run.patience > 0 && (escaped || t.attempts >= run.patience)
 }

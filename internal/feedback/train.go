@@ -244,6 +244,9 @@ func (t *trainer) validate(law *modelfile.Law) (float64, error) {
 	if Model(law.Model) == Polynomial && t.recipe.Model == "" { // it must clearly beat a law that is stable by construction
 		score = 1e-5 * t.Value
 	}
+	if t.recipe.chooses() { // a saturated LQR law can be optimal with a value that is far off
+		score += 0.002 * t.Value * max(0, t.valueError(law, starts, run.Outcomes)-0.02)
+	}
 	for _, outcome := range run.Outcomes {
 		if outcome.Escaped {
 			outcome.Cost = t.restingCost() + escapeCost*t.Value

@@ -3,7 +3,6 @@ package feedback
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 )
@@ -15,7 +14,9 @@ type Verdict struct {
 	// Gap is the share by which the law costs more than the best open-loop controls found, over GapSamples of the starts.
 	Gap        float64
 	GapSamples int
-	// ValueError is the mean difference between the value and a path's cost, as a share of that cost.
+	// Unsolved counts other starts, from which no open-loop control was found.
+	Unsolved int
+	// ValueError is the mean difference between the value and a settled path's cost, as a share of that cost.
 	ValueError float64
 	// Note says what the Riccati term leaves out, if anything.
 	Note   string
@@ -69,20 +70,27 @@ func (t *trainer) verdict() (Verdict, error) {
 	if err != nil {
 		return v, err
 	}
-	evaluator := t.best.Chain.Bind(&t.best.Weights).NewEvaluator()
-	var total, optimal float64
-	for i, x := range slices.Collect(slices.Chunk(starts, t.n)) {
-		cost := outcomes[i].Cost - t.restingCost()
-		if !math.IsInf(cost, 0) {
-			v.ValueError, total = v.ValueError+math.Abs(evaluator.Evaluate(x)[0]-cost), total+math.Abs(cost)
-		}
-		if i < len(survey.Optimal) && survey.Optimal[i] != -1 {
-			v.Gap, optimal, v.GapSamples = v.Gap+cost-survey.Optimal[i], optimal+math.Abs(survey.Optimal[i]), v.GapSamples+1
+	var optimal float64
+	for i, outcome := range outcomes {
+		if least, ok := survey.Optimal[i]; ok {
+			v.Gap, optimal, v.GapSamples = v.Gap+outcome.Cost-t.restingCost()-least, optimal+math.Abs(least), v.GapSamples+1
 		}
 	}
-	v.ValueError, v.Gap = v.ValueError/max(total, 1e-300), v.Gap/max(optimal, 1e-300)
+	v.ValueError, v.Gap, v.Unsolved = t.valueError(t.best, starts, outcomes), v.Gap/max(optimal, 1e-300), survey.Probed-v.GapSamples
 	v.Faults = v.faults(t.Value)
 	return v, nil
+}
+
+// valueError compares a law's value with the costs of the paths that stayed and settled, which alone are all that it promised.
+func (p *plant) valueError(law *modelfile.Law, starts []float64, outcomes []Outcome) float64 {
+	evaluator := law.Chain.Bind(&law.Weights).NewEvaluator()
+	var gap, total float64
+	for i, outcome := range outcomes {
+		if cost := outcome.Cost - p.restingCost(); outcome.Settled && !outcome.Escaped {
+			gap, total = gap+math.Abs(evaluator.Evaluate(starts[i*p.n:][:p.n])[0]-cost), total+math.Abs(cost)
+		}
+	}
+	return gap / max(total, 1e-6*p.Value)
 }
 
 func (v Verdict) faults(typical float64) (faults []string) {
@@ -95,5 +103,6 @@ func (v Verdict) faults(typical float64) (faults []string) {
 	fault(v.Learned.Unsettled > 0, "%d of %d paths had not settled by the horizon, which may be too short", v.Learned.Unsettled, v.Samples)
 	fault(v.Gap > 0.05 && !math.IsInf(v.Gap, 0), "it costs %.3g %% more than open-loop control", 100*v.Gap)
 	fault(v.Learned.Cost > v.LQR.Cost+0.01*typical, "it costs more than the LQR law")
+	fault(v.ValueError > 0.25, "its value is %.3g %% off the cost of its paths", 100*v.ValueError)
 	return faults
 }

@@ -51,7 +51,7 @@ func (w feedbackWork) do(ctx context.Context, device kernels.Device, place Place
 		Kind: string(system.Minimize), Samples: int32(v.Samples), Faults: v.Faults,
 		Feedback: &pb.FeedbackVerdict{
 			Model: file.Law.Model, Method: file.Law.Method, Learned: record(v.Learned), Lqr: record(v.LQR),
-			Gap: v.Gap, GapSamples: int32(v.GapSamples), ValueError: v.ValueError, Note: v.Note,
+			Gap: v.Gap, GapSamples: int32(v.GapSamples), Unsolved: int32(v.Unsolved), ValueError: v.ValueError, Note: v.Note,
 		},
 	}}, nil
 }

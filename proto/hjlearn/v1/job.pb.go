@@ -1145,10 +1145,12 @@ type FeedbackVerdict struct {
 	Gap float64 `protobuf:"fixed64,5,opt,name=gap,proto3" json:"gap,omitempty"`
 	// How many of the starts that is over; 0 if the LQR law is optimal.
 	GapSamples int32 `protobuf:"varint,6,opt,name=gap_samples,json=gapSamples,proto3" json:"gap_samples,omitempty"`
-	// The mean difference between the value and a path's cost, as a share of the mean cost.
+	// The mean difference between the value and a settled path's cost, as a share of the mean cost.
 	ValueError float64 `protobuf:"fixed64,7,opt,name=value_error,json=valueError,proto3" json:"value_error,omitempty"`
 	// What the Riccati term leaves out, if anything.
-	Note          string `protobuf:"bytes,8,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,8,opt,name=note,proto3" json:"note,omitempty"`
+	// Other starts, from which the open-loop search found no control.
+	Unsolved      int32 `protobuf:"varint,9,opt,name=unsolved,proto3" json:"unsolved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1237,6 +1239,13 @@ func (x *FeedbackVerdict) GetNote() string {
 		return x.Note
 	}
 	return ""
+}
+
+func (x *FeedbackVerdict) GetUnsolved() int32 {
+	if x != nil {
+		return x.Unsolved
+	}
+	return 0
 }
 
 // LawRecord is how a law did from the verdict's starts.
@@ -1473,7 +1482,7 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x06faults\x18\t \x03(\tR\x06faults\x12\x1c\n" +
 	"\tundefined\x18\n" +
 	" \x01(\x01R\tundefined\x127\n" +
-	"\bfeedback\x18\v \x01(\v2\x1b.hjlearn.v1.FeedbackVerdictR\bfeedback\"\x81\x02\n" +
+	"\bfeedback\x18\v \x01(\v2\x1b.hjlearn.v1.FeedbackVerdictR\bfeedback\"\x9d\x02\n" +
 	"\x0fFeedbackVerdict\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x16\n" +
 	"\x06method\x18\x02 \x01(\tR\x06method\x12/\n" +
@@ -1484,7 +1493,8 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"gapSamples\x12\x1f\n" +
 	"\vvalue_error\x18\a \x01(\x01R\n" +
 	"valueError\x12\x12\n" +
-	"\x04note\x18\b \x01(\tR\x04note\"W\n" +
+	"\x04note\x18\b \x01(\tR\x04note\x12\x1a\n" +
+	"\bunsolved\x18\t \x01(\x05R\bunsolved\"W\n" +
 	"\tLawRecord\x12\x12\n" +
 	"\x04cost\x18\x01 \x01(\x01R\x04cost\x12\x18\n" +
 	"\aescaped\x18\x02 \x01(\x05R\aescaped\x12\x1c\n" +
