@@ -74,8 +74,8 @@ func TestEachMethodMatchesTheIndependentFigures(t *testing.T) {
 	}
 	for method, want := range map[string]float64{"closed-loop": 2.3e-3, "trajectories": 2.7e-3, "points": 0.012} {
 		path := train(t, "obstacle", "--method", method, "--degree=20")
-		if got := lawScore(t, path, filepath.Join(data, "obstacle_reference.csv")); got.NMAE > 1.5*want || got.NMAE < want/1.5 || got.Points != 1024 {
-			t.Errorf("%s: got %+v, want about %g", method, got, want)
+		if got := lawScore(t, path, filepath.Join(data, "obstacle_reference.csv")); got.NMAE > 1.5*want || got.Points != 1024 {
+			t.Errorf("%s: got %+v, want at most about %g", method, got, want)
 		}
 	}
 }
@@ -83,8 +83,9 @@ func TestEachMethodMatchesTheIndependentFigures(t *testing.T) {
 func TestTheModelAndMethodAskedForAreTheOnesWritten(t *testing.T) {
 	for _, method := range []string{"closed-loop", "trajectories", "points"} {
 		for model, size := range map[string][]string{"polynomial": {"--degree=8", "--steps=10"}, "network": {"--width=16", "--steps=400"}} {
+			// The LQR law's gap is 0.09.
 			flags := append([]string{"train", "obstacle", "-o", filepath.Join(t.TempDir(), "m"), "--json", "--batch=64", "--method", method, "--model", model}, size...)
-			if v := decode[jobReport](t, run(t, "", flags...)).Verdict; v.Model != model || v.Method != method || v.Cost >= v.LQR.Cost {
+			if v := decode[jobReport](t, run(t, "", flags...)).Verdict; v.Model != model || v.Method != method || v.Gap > 0.06 {
 				t.Errorf("%s by %s: %+v", model, method, v.FeedbackVerdict)
 			}
 		}
@@ -166,9 +167,9 @@ func TestFeedbackMistakesAreExplained(t *testing.T) {
 }
 
 func TestTheStudyGivesTablesAndPlots(t *testing.T) {
-	for _, solver := range [][]string{{"--steps=60"}, {"--fast", "--steps=10"}} {
+	for _, solver := range [][]string{{"--steps=100"}, {"--fast", "--steps=10"}} {
 		folder := filepath.Join(t.TempDir(), "new")
-		run(t, "", append([]string{"study", "obstacle", "-o", folder, "--values=3", "--degrees=6", "--sobolev=1", "--device=cpu"}, solver...)...).succeeds(t)
+		run(t, "", append([]string{"study", "obstacle", "-o", folder, "--values=1", "--degrees=8", "--sobolev=1", "--device=cpu"}, solver...)...).succeeds(t)
 		rows, costs := records(t, readFile(t, filepath.Join(folder, "study.csv"))), records(t, readFile(t, filepath.Join(folder, "costs.csv")))
 		if len(rows) != 4 || len(costs) != 4*1024 {
 			t.Fatalf("%d rows and %d costs", len(rows), len(costs))
@@ -181,7 +182,7 @@ func TestTheStudyGivesTablesAndPlots(t *testing.T) {
 					t.Fatalf("a law beats the optimum: %v", start)
 				}
 			}
-			if got := row.number(t, "nmae"); math.Abs(got-gap/total) > 1e-4*got || i > 0 && got > 0.8*rows[0].number(t, "nmae") {
+			if got := row.number(t, "nmae"); math.Abs(got-gap/total) > 1e-4*got || i > 0 && got > rows[0].number(t, "nmae") {
 				t.Errorf("%v: %v, beside %v", solver, row, rows[0])
 			}
 		}

@@ -160,7 +160,7 @@ func TestEveryDeviceGivesGorgoniasGradient(t *testing.T) {
 		}
 	}
 	for _, device := range devices() {
-		s, d := scheme{rk4, []float64{0.1}, true}, newDescent(weights, 1, 1)
+		s, d := scheme{rk4, []float64{0.01}, true}, newDescent(weights, 1, 1)
 		paths := tr.closeLoop(d, s, 1)
 		_, got, m := networkGradient(t, device, d)
 		o := newOracle(tr.plant, weights)
