@@ -6,7 +6,6 @@ import (
 	"image/color"
 	"io"
 	"math"
-	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -83,7 +82,14 @@ func Figure(w io.Writer, columns int, panels []Panel) error {
 	return err
 }
 
-func (a Axis) shows(x float64) bool { return !math.IsNaN(x-x) && (!a.Log || x > 0) }
+// place returns where a number is on the axis. It takes logarithms itself, since plot.LogScale
+// makes room for the label in the wrong place, and its ticks show their rounding errors.
+func (a Axis) place(x float64) float64 {
+	if a.Log {
+		return math.Log10(x)
+	}
+	return x
+}
 
 func (a Axis) apply(axes []*plot.Axis) {
 	lo, hi := math.Inf(1), math.Inf(-1)
@@ -91,23 +97,19 @@ func (a Axis) apply(axes []*plot.Axis) {
 		lo, hi = min(lo, axis.Min), max(hi, axis.Max)
 	}
 	if lo > hi {
-		lo, hi = 1, 1
+		lo, hi = 0, 1
 	}
 	for _, axis := range axes {
 		if axis.Label.Text, axis.Min, axis.Max = a.Label, lo, hi; a.Log {
-			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
-			axis.Min, axis.Max = math.Pow(10, math.Floor(math.Log10(lo)+1e-9)), math.Pow(10, math.Ceil(math.Log10(hi)-1e-9))
-			if axis.Min == axis.Max {
-				axis.Max *= 10
-			}
+			axis.Tick.Marker, axis.Min = plot.TickerFunc(decades), math.Floor(lo+1e-9)
+			axis.Max = max(math.Ceil(hi-1e-9), axis.Min+1)
 		}
 	}
 }
 
-// decades marks the powers of ten in a range. plot.LogTicks also marks some beyond it, and prints their rounding errors.
 func decades(lo, hi float64) (ticks []plot.Tick) {
-	for power := int(math.Round(math.Log10(lo))); power <= int(math.Round(math.Log10(hi))); power++ {
-		ticks = append(ticks, plot.Tick{Value: math.Pow10(power), Label: fmt.Sprint(math.Pow10(power))})
+	for power := int(lo); power <= int(hi); power++ {
+		ticks = append(ticks, plot.Tick{Value: float64(power), Label: fmt.Sprint(math.Pow10(power))})
 	}
 	return ticks
 }
@@ -115,9 +117,11 @@ func decades(lo, hi float64) (ticks []plot.Tick) {
 func (panel Panel) add(p *plot.Plot, s Series) ([]plot.Thumbnailer, error) {
 	var points plotter.XYs
 	for i, x := range s.X {
-		points = append(points, plotter.XY{X: x, Y: s.Y[i]})
+		if at := (plotter.XY{X: panel.X.place(x), Y: panel.Y.place(s.Y[i])}); plotter.CheckFloats(at.X, at.Y) == nil {
+			points = append(points, at)
+		}
 	}
-	line, dots, err := plotter.NewLinePoints(slices.DeleteFunc(points, func(at plotter.XY) bool { return !panel.X.shows(at.X) || !panel.Y.shows(at.Y) }))
+	line, dots, err := plotter.NewLinePoints(points)
 	if err != nil {
 		return nil, err
 	}
