@@ -16,6 +16,8 @@ type Answer struct {
 	// InDomain is false outside the states and times that the model was trained for.
 	// The other fields are then extrapolated, and must not be trusted.
 	InDomain bool
+	// Certified is true for a state in the set of the model's Certificate, with the whole horizon to go.
+	Certified bool
 }
 
 // blockRows is how many states are answered together.
@@ -80,6 +82,7 @@ func (e *Evaluator) EvaluateAll(times, states []float64, use func(i int, answer 
 				fillNaN(e.results)
 			}
 			e.answer.Value, e.answer.InDomain = e.results[0], 0 <= t && t <= file.Covered && file.System.Contains(x)
+			e.answer.Certified = e.answer.InDomain && e.model.certifies(t, e.answer.Value)
 			use(i, &e.answer)
 		}
 	}

@@ -31,9 +31,9 @@ func (t *tracer) declarations() []function {
 		{"minimize(cost, horizon)", statement(t.minimize)},
 		{"starts({state: expression, ...})", statement(t.starts)},
 		{"uniform(lo, hi)", t.uniform},
+		{"nominal({control: expression, ...})", statement(t.nominal)},
 
 		unsupported("forward", "the goals are avoid, reach and minimize"),
-		unsupported("nominal", "leave it out, as the controller is derived"),
 		unsupported("time", "add a state whose rate is 1"),
 		unsupported("field", "write the field as an expression"),
 		unsupported("distance_map", "write the obstacles as an expression, joined by min"),
@@ -261,28 +261,28 @@ func (t *tracer) unit(c call) error {
 }
 
 func (t *tracer) dynamics(c call) error {
-	return t.assign(c, "rate", &t.dynamicsLine, func(state *variable, e *graph.Expr) { state.rate = e })
+	return t.assign(c, t.states, "state", "rate", &t.dynamicsLine, func(state *variable, e *graph.Expr) { state.rate = e })
 }
 
-// assign reads the one call that gives something for each state in a dict, and notes its line.
-func (t *tracer) assign(c call, what string, line *int, set func(state *variable, e *graph.Expr)) error {
+// assign reads the one call that gives something for each of a group of variables in a dict, and notes its line.
+func (t *tracer) assign(c call, group []*variable, kind, what string, line *int, set func(v *variable, e *graph.Expr)) error {
 	var dict *starlark.Dict
 	if err := c.unpack(what+"s", &dict); err != nil {
 		return err
 	}
 	if *line != 0 {
-		return fmt.Errorf("the %s were already given on line %d; gather all the %ss in one dict", c.name, *line, what)
+		return fmt.Errorf("the %ss were already given on line %d; gather them all in one call of %s", what, *line, c.name)
 	}
 	*line = t.line()
-	states, err := t.members(c, dict, t.states, "states")
+	members, err := t.members(c, dict, group, kind+"s")
 	if err != nil {
 		return err
 	}
 	for i, item := range dict.Items() {
 		if !isScalar(item[1]) {
-			return fmt.Errorf("the %s of %s is %.40s; give one number or expression", what, states[i].name, item[1])
+			return fmt.Errorf("the %s of %s is %.40s; give one number or expression", what, members[i].name, item[1])
 		}
-		set(states[i], t.expr(item[1]))
+		set(members[i], t.expr(item[1]))
 	}
 	return nil
 }

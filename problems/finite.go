@@ -19,7 +19,7 @@ func (t *tracer) checkFinite() error {
 	goals := []result{{t.target, "the set", t.goalLine}, {t.obstacle, "the obstacle", t.goalLine}, {t.cost, "the cost", t.goalLine}}
 	goals = slices.DeleteFunc(goals, func(r result) bool { return r.expr == nil })
 	rates := collect(t.states, func(v *variable) result { return result{v.rate, "the rate of " + v.name, t.dynamicsLine} })
-	p, random := t.newProbe(slices.Concat(rates, goals)), rand.New(rand.NewPCG(1, 1))
+	p, random := t.newProbe(slices.Concat(rates, goals, t.nominals())), rand.New(rand.NewPCG(1, 1))
 	anywhere := atRandom(random)
 	poles := newPoleFinder(p)
 	for _, pick := range slices.Concat(landmarks(len(p.variables), random, anywhere), poles.centres(anywhere)) {

@@ -160,7 +160,7 @@ func TestMistakeOnOneLine(t *testing.T) {
 	} {
 		wantMistake(t, header+code+"\n"+rates+goal, nil, 5, want)
 	}
-	for _, name := range []string{"forward", "nominal", "time", "field", "distance_map"} {
+	for _, name := range []string{"forward", "time", "field", "distance_map"} {
 		wantMistake(t, header+name+"(x, horizon = 1)", nil, 5, name+"() is not supported")
 	}
 }

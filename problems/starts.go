@@ -35,13 +35,14 @@ func (t *tracer) draw(lo, hi float64, line int) *graph.Expr {
 }
 
 func (t *tracer) starts(c call) error {
-	return t.assign(c, "start", &t.startsLine, func(state *variable, e *graph.Expr) { state.start = e })
+	return t.assign(c, t.states, "state", "start", &t.startsLine, func(state *variable, e *graph.Expr) { state.start = e })
 }
 
 // checkUniforms reports a random number outside starts.
 func (t *tracer) checkUniforms() error {
 	exprs := append(t.rates(), t.target, t.obstacle, t.cost)
 	for _, input := range t.inputs() {
+		exprs = append(exprs, input.nominal)
 		if input.set != nil {
 			exprs = append(exprs, input.set.Limits()...)
 		}

@@ -46,7 +46,7 @@ func Trace(source Source, params map[string]float64) (*system.System, error) {
 		variables: map[*graph.Expr]*variable{},
 		system:    system.System{Name: strings.TrimSuffix(base, filepath.Ext(base)), Source: source.Text},
 	}
-	if err := inTurn(t.run, t.checkOverrides, t.checkComplete, t.derive); err != nil {
+	if err := inTurn(t.run, t.checkOverrides, t.checkComplete, t.checkNominal, t.derive); err != nil {
 		return nil, err
 	}
 	s := t.system // a copy, which does not keep the graph alive
@@ -68,7 +68,7 @@ func (t *tracer) derive() error {
 	if t.system.Kind == system.Minimize {
 		return inTurn(t.checkUniforms, t.completeControls, t.checkFinite, t.lower, t.lowerRegulator, t.lowerStarts, t.findEquilibrium)
 	}
-	return inTurn(t.checkGame, t.checkUniforms, t.checkFinite, t.lower, t.lowerGame)
+	return inTurn(t.checkGame, t.checkUniforms, t.checkFinite, t.lower, t.lowerGame, t.lowerNominal)
 }
 
 // tracer collects what a script declares.
@@ -86,6 +86,7 @@ type tracer struct {
 	uniforms                           []*variable
 	target, obstacle, cost             *graph.Expr
 	dynamicsLine, goalLine, startsLine int
+	nominalLine                        int
 	system                             system.System
 }
 
@@ -99,6 +100,7 @@ type variable struct {
 
 	set     *hamiltonian.Set // of an input
 	setLine int
+	nominal *graph.Expr // of a control
 }
 
 func (t *tracer) inputs() []*variable { return slices.Concat(t.controls, t.disturbances) }

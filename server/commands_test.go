@@ -18,7 +18,7 @@ import (
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
 
-func TestTrainAndTuneOnAServerGiveWhatTheyDoHere(t *testing.T) {
+func TestJobsOnAServerGiveWhatTheyDoHere(t *testing.T) {
 	s, dir := serve(t), t.TempDir()
 	trained, tuned := filepath.Join(dir, "trained"), filepath.Join(dir, "tuned")
 	outcome := func(path string, args ...string) (report map[string]json.RawMessage, model []byte) {
@@ -32,6 +32,7 @@ func TestTrainAndTuneOnAServerGiveWhatTheyDoHere(t *testing.T) {
 	}{
 		{trained, trainTiny(300, "--set", "radius=0.3", "--seed=7")}, {tuned, []string{"tune", trained, "--steps=100", "--batch=64"}},
 		{filepath.Join(dir, "law"), []string{"train", "obstacle", "--steps=100", "--batch=64", "--method=points"}},
+		{tuned, []string{"certify", trained, "--epsilon=0.05"}},
 	} {
 		there, theirs := outcome(c.path, append(c.args, "--server", s.address)...)
 		here, ours := outcome(c.path, c.args...)
@@ -82,6 +83,9 @@ func TestJobsCommands(t *testing.T) {
 	}
 	s.ends(detach("tune", done, "--steps=5", "--batch=64"), pb.JobState_SUCCEEDED)
 
+	mentions(t, hjlearn(t, args("watch", detach("certify", done, "--epsilon=0.2"))...), "succeeded", "Certified the states", "with the certificate")
+	fails(t, []string{"certify", done, "--beta=2", "--server", s.address}, "invalid spec: beta")
+
 	running := detach(trainTiny(endless)...)
 	if watch := spawn(t, nil, args("watch", running)...).says("% "); watch.stop(os.Interrupt) != job.ExitInterrupted {
 		t.Error("Ctrl-C did not end watch")
@@ -99,7 +103,7 @@ func TestJobsCommands(t *testing.T) {
 		Jobs []struct{ Name, State string }
 	}
 	check(t, json.Unmarshal([]byte(hjlearn(t, args("list", "--json")...)), &list))
-	if len(list.Jobs) != 2 || list.Jobs[0].Name != running || list.Jobs[0].State != "CANCELLED" {
+	if len(list.Jobs) != 3 || list.Jobs[0].Name != running || list.Jobs[0].State != "CANCELLED" {
 		t.Errorf("the list is %+v", list)
 	}
 	fails(t, args("get", done), "does not exist")

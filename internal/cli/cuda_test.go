@@ -40,6 +40,12 @@ func TestCommandsOnCUDA(t *testing.T) {
 	if cost := records(t, onCUDA("simulate", path, starts).stdout)[0].number(t, "cost"); cost < 0.15 || cost > 0.156 {
 		t.Errorf("the rollout costs %v, and the best possible is 0.1558", cost)
 	}
+	// Both devices draw the same states, so only rounding parts their certificates.
+	certify := []string{"certify", path, "--epsilon=0.02", "--beta=0.01", "--json"}
+	got, want := decode[certifyReport](t, onCUDA(certify...)), decode[certifyReport](t, run(t, "", append(certify, "--device=cpu")...))
+	if !got.Certified || got.Device != "cuda" || math.Abs(got.Volume-want.Volume) > 0.005 || math.Abs(got.ClaimedVolume-want.ClaimedVolume) > 1e-4 {
+		t.Errorf("CUDA certified %+v, and the CPU %+v", got, want)
+	}
 	onCUDA("tune", path, "-o", path+"2", "--steps=20", "--batch=128")
 	onCUDA("train", "air3d", "-o", path, "--preset=paper", "--loss=sup", "--steps=24", "--width=16", "--batch=200")
 }

@@ -36,6 +36,10 @@ func evaluate(cmd *cobra.Command, m *model.Model, reader *table.Reader) error {
 		added = append(added, "d_"+state.Name)
 	}
 	added = slices.Concat(added, m.Controls(), m.Disturbances(), []string{inDomainColumn})
+	_, certified := m.Certificate()
+	if certified {
+		added = append(added, "certified")
+	}
 
 	var rows, outside atomic.Int64
 	err := reader.Map(cmd.OutOrStdout(), func() func(*table.Chunk, *table.Text) {
@@ -48,7 +52,9 @@ func evaluate(cmd *cobra.Command, m *model.Model, reader *table.Reader) error {
 				text.Floats(answer.Gradient...)
 				text.Floats(answer.Control...)
 				text.Floats(answer.Disturbance...)
-				text.Bool(answer.InDomain)
+				if text.Bool(answer.InDomain); certified {
+					text.Bool(answer.Certified)
+				}
 				text.EndRow()
 				if !answer.InDomain {
 					outside.Add(1)

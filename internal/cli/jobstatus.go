@@ -39,7 +39,7 @@ func (j jobStatus) subject() string {
 
 func (j jobStatus) state() string {
 	state := strings.ToLower(j.GetState().String())
-	if j.GetState() == pb.JobState_SUCCEEDED && j.report().Verdict.Poor {
+	if j.GetState() == pb.JobState_SUCCEEDED && len(j.GetResult().GetVerdict().GetFaults()) > 0 {
 		return state + ", POOR"
 	} else if j.GetState() != pb.JobState_SUCCEEDED && j.GetMetrics() != nil {
 		return fmt.Sprintf("%s, %.0f%%", state, 100*j.GetMetrics().GetProgress())
@@ -49,14 +49,22 @@ func (j jobStatus) state() string {
 
 func (j jobStatus) created() string { return j.GetCreateTime().AsTime().Local().Format(time.DateTime) }
 
-func (j jobStatus) report() jobReport {
-	return newJobReport(j.GetStarted(), j.GetResult(), pb.ArtifactName(j.GetName(), pb.ModelFile))
+func (j jobStatus) report() report {
+	result, output := j.GetResult(), pb.ArtifactName(j.GetName(), pb.ModelFile)
+	if certificate := result.GetCertificate(); certificate != nil {
+		return newCertifyReport(j.GetStarted(), certificate, result.GetElapsed().AsDuration(), output)
+	}
+	return newJobReport(j.GetStarted(), result, output)
 }
 
 func (j jobStatus) text() string {
 	text := fmt.Sprintf("%s: %s on %s, created %s: %s\n", j.GetName(), j.subject(), j.GetSpec().GetDevice(), j.created(), j.state())
 	if m := j.GetMetrics(); m != nil && j.GetState() == pb.JobState_RUNNING {
-		text += fmt.Sprintf("Step %d, %.0f steps a second, %v left.\n", m.GetStep(), m.GetStepsPerSecond(), m.GetTimeLeft().AsDuration().Round(time.Second))
+		done := fmt.Sprintf("Step %d, %.0f steps a second", m.GetStep(), m.GetStepsPerSecond())
+		if m.GetRollouts() > 0 {
+			done = fmt.Sprint(m.GetRollouts(), " rollouts")
+		}
+		text += fmt.Sprintf("%s, %v left.\n", done, m.GetTimeLeft().AsDuration().Round(time.Second))
 	}
 	if j.GetError() != "" {
 		text += j.GetError() + "\n"

@@ -21,6 +21,7 @@ type watcher struct {
 
 	started *pb.Started
 	result  *pb.Result
+	refused *pb.Certificate
 }
 
 func newWatcher(out io.Writer) *watcher {
@@ -53,7 +54,9 @@ func (w *watcher) see(event *pb.Event) {
 			w.say("Back in the queue: " + s.GetReason())
 		}
 	case *pb.Event_Metrics:
-		w.draw(news.Metrics)
+		if w.refused = news.Metrics.GetRefused(); w.refused == nil {
+			w.draw(news.Metrics)
+		}
 	case *pb.Event_Result:
 		w.result = news.Result
 	}
@@ -61,6 +64,9 @@ func (w *watcher) see(event *pb.Event) {
 
 func (w *watcher) draw(m *pb.Metrics) {
 	line := fmt.Sprintf("  step %d", m.GetStep())
+	if m.GetRollouts() > 0 {
+		line = fmt.Sprintf("  %d rollouts", m.GetRollouts())
+	}
 	digits := 2
 	if m.GetPhase() != "" { // costs, whose late digits are what moves
 		line, digits = line+"  "+m.GetPhase(), 5

@@ -51,7 +51,7 @@ func (r *remote) run(ctx context.Context, spec *pb.JobSpec, place job.Place, w *
 		case ended.GetState() == pb.JobState_CANCELLED && kept:
 			return place.Interrupted(spec)
 		case ended.GetState() == pb.JobState_CANCELLED:
-			return fmt.Errorf("%w before %s had begun", job.ErrInterrupted, name)
+			return fmt.Errorf("%w before %s had anything to keep", job.ErrInterrupted, name)
 		}
 		return failure(ended)
 	})

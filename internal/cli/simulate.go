@@ -27,15 +27,28 @@ func (a App) simulateCommand() *cobra.Command {
 		Use:   "simulate MODEL TABLE",
 		Short: "Run the closed loop from each row of a table",
 		Long: "Run the model's control, against its worst disturbance if there is one, from each row of a table, and give each path's cost as CSV.\n" +
+			"With --filter, the problem's nominal controller drives, and the model only guards it.\n" +
 			"TABLE has a column for each state and may have t, the time-to-go; - is standard input.",
 		Example: "  hjlearn simulate air3d.safetensors starts.csv --paths paths.csv > costs.csv",
-		Args:    takes("MODEL", "TABLE"),
+	}
+	filter := newFilterFlags(cmd)
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		return takes("MODEL", "TABLE")(cmd, filter.takeMethod(args))
 	}
 	paths := cmd.Flags().String("paths", "", "a CSV file to write the trajectories to")
 	tolerance := cmd.Flags().Float64("tolerance", simulationTolerance, "for minimize: the relative error allowed in each step")
 	var name string
 	deviceFlag(cmd, &name)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		args = filter.takeMethod(args)
+		if err := filter.check(); err != nil {
+			return err
+		}
+		if filter.given() && name == job.CUDA {
+			return errors.New("--filter runs on the CPU, as it does on a robot; leave out --device")
+		} else if filter.given() && name == job.Auto {
+			name = job.CPU
+		}
 		if inRange := 1e-13 <= *tolerance && *tolerance <= 1e-3; !inRange {
 			return errors.New("--tolerance must be from 1e-13 to 1e-3")
 		}
@@ -51,7 +64,15 @@ func (a App) simulateCommand() *cobra.Command {
 				if cmd.Flags().Changed("tolerance") && m.Kind() != model.Minimize {
 					return errors.New("--tolerance is for minimize models; the others take steps of a fixed length")
 				}
-				s := simulation{cmd: cmd, device: device, model: m, tolerance: *tolerance}
+				s := simulation{cmd: cmd, device: device, model: m, loop: &reachLoop{}}
+				if filter.given() {
+					var err error
+					if s.loop, err = filter.loop(m); err != nil {
+						return err
+					}
+				} else if m.Kind() == model.Minimize {
+					s.loop = &feedbackLoop{tolerance: *tolerance}
+				}
 				if *paths == "" {
 					return unlessClosed(s.run(cmd.Context(), reader))
 				}
@@ -85,8 +106,6 @@ type simulation struct {
 	model  loadedModel
 	paths  io.Writer // nil unless they are kept
 
-	tolerance float64
-
 	loop     closedLoop
 	capacity int // the number of starts that it was sized for
 
@@ -116,10 +135,6 @@ func (s *simulation) runKeepingPaths(reader *table.Reader, path string) error {
 }
 
 func (s *simulation) run(ctx context.Context, reader *table.Reader) (err error) {
-	s.loop = &reachLoop{}
-	if s.model.Kind() == model.Minimize {
-		s.loop = &feedbackLoop{tolerance: s.tolerance}
-	}
 	defer func() { err = errors.Join(err, s.release()) }()
 	evaluator := s.model.NewEvaluator()
 	var text table.Text

@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/hjlearn/hjlearn/internal/job"
-	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/problems"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
@@ -82,7 +81,7 @@ func sameFile(a, b string) bool {
 	return os.SameFile(first, second)
 }
 
-// jobFlags adds the flags that all jobs share, and returns the function that runs the job.
+// jobFlags adds the flags of training and tuning, and returns the function that runs the job.
 func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 	place, flags := job.Place{Began: a.began}, cmd.Flags()
 	flags.StringVarP(&place.Output, "output", "o", "", "the model file to write")
@@ -90,46 +89,21 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 	flags.Int32Var(&spec.Steps, "steps", 0, "training steps")
 	flags.Int32Var(&spec.Batch, "batch", 0, "samples in each step")
 	budget := flags.Duration("budget", 0, "end within this computing time, such as 30s or 5m, with sizes to suit")
-	seed := seedFlag(cmd)
-	deviceFlag(cmd, &spec.Device)
-	server, detach := serverFlags(cmd, ""), flags.Bool("detach", false, "with --server, print the job's name and leave it running")
-	show := jsonFlag(cmd)
+	launcher := a.launcherFlags(cmd, spec)
 	return func() error {
-		if place.Output == "" && (!*detach || place.Resume) {
+		if place.Output == "" && (!*launcher.detach || place.Resume) {
 			return fmt.Errorf("name the model file to write; usage: %s", cmd.UseLine())
-		}
-		for _, name := range []string{"steps", "width", "depth", "batch", "degree", "sobolev"} {
-			if flags.Changed(name) && cmd.Flag(name).Value.String() == "0" { // a spec takes 0 for "not given"
-				return fmt.Errorf("%s must be at least 1", name)
-			}
 		}
 		if flags.Changed("budget") {
 			spec.Budget = durationpb.New(*budget)
 		}
-		if flags.Changed("seed") {
-			spec.Seed = seed
-		}
-		ctx, stop := interruptible(cmd)
-		defer stop()
-		if *detach {
-			return server.detach(ctx, spec, place, show)
-		}
-		watcher := newWatcher(cmd.ErrOrStderr())
-		var err error
-		if flags.Changed("server") {
-			err = server.run(ctx, spec, place, watcher)
-		} else {
-			err = a.dispatch(cmd, spec.GetDevice(),
-				func(device kernels.Device) error { return job.Run(ctx, device, spec, place, watcher.see) },
-				func(binary string) error { return job.Child{Binary: binary}.Run(ctx, spec, place, watcher.see) })
-		}
-		watcher.endLine()
-		if err != nil {
+		watcher, err := launcher.launch(place)
+		if watcher == nil || err != nil {
 			return err
 		}
 		if took := watcher.result.GetElapsed().AsDuration(); *budget > 0 && took > *budget {
 			notef(cmd, "Note: that took %.2f s, which is over the budget.", took.Seconds())
 		}
-		return show(newJobReport(watcher.started, watcher.result, place.Output))
+		return launcher.show(newJobReport(watcher.started, watcher.result, place.Output))
 	}
 }

@@ -4,21 +4,32 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/internal/system"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
 
+// runReport says where a job ran, and for how long.
+type runReport struct {
+	Seconds  float64 `json:"seconds"`
+	Device   string  `json:"device"`
+	Hardware string  `json:"hardware"`
+}
+
+func newRunReport(started *pb.Started, took time.Duration) runReport {
+	device, _, _ := strings.Cut(started.GetDevice(), " ")
+	return runReport{Seconds: float64(took.Milliseconds()) / 1000, Device: device, Hardware: started.GetDevice()}
+}
+
 // jobReport is the result of train or tune.
 type jobReport struct {
-	Model    string        `json:"model"`
-	Seconds  float64       `json:"seconds"`
-	Steps    int32         `json:"steps"`
-	Device   string        `json:"device"`
-	Hardware string        `json:"hardware"`
-	Verdict  verdictReport `json:"verdict"`
-	Tuning   *tuningReport `json:"tuning,omitempty"`
+	Model string `json:"model"`
+	Steps int32  `json:"steps"`
+	runReport
+	Verdict verdictReport `json:"verdict"`
+	Tuning  *tuningReport `json:"tuning,omitempty"`
 }
 
 type verdictReport struct {
@@ -52,9 +63,8 @@ type tuningReport struct {
 
 func newJobReport(started *pb.Started, result *pb.Result, output string) jobReport {
 	v := result.GetVerdict()
-	device, _, _ := strings.Cut(started.GetDevice(), " ")
 	r := jobReport{
-		Model: output, Seconds: float64(result.GetElapsed().AsDuration().Milliseconds()) / 1000, Steps: result.GetSteps(), Device: device, Hardware: started.GetDevice(),
+		Model: output, Steps: result.GetSteps(), runReport: newRunReport(started, result.GetElapsed().AsDuration()),
 		Verdict: verdictReport{Samples: v.GetSamples(), Poor: len(v.GetFaults()) > 0, Faults: v.GetFaults()},
 	}
 	if v.GetFeedback() != nil {

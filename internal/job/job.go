@@ -41,7 +41,7 @@ func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Pla
 		return place.Interrupted(spec)
 	case errors.Is(err, training.ErrDiverged):
 		return fmt.Errorf("%w; the last good checkpoint is %s", err, place.Checkpoint())
-	case errors.Is(err, kernels.ErrMemory):
+	case errors.Is(err, kernels.ErrMemory) && !certifies(spec):
 		return fmt.Errorf("%w; choose a smaller width, depth or batch", err)
 	case err != nil:
 		return err
@@ -97,6 +97,9 @@ func prepare(device kernels.Device, spec *pb.JobSpec, place Place) (work, error)
 	}
 	if err := checkKind(spec, start); err != nil {
 		return nil, err
+	}
+	if certifies(spec) {
+		return newCertifyWork(spec, start), nil
 	}
 	begin := func(saved *modelfile.File) (work, error) {
 		if start.System.Kind == system.Minimize {

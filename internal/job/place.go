@@ -63,7 +63,7 @@ func (p Place) DropCheckpoint() error {
 // checkpoint the output, unless that holds anything but an earlier state of this run.
 func (p Place) Interrupted(spec *pb.JobSpec) error {
 	kept := p.Checkpoint()
-	if p.Served {
+	if p.Served || certifies(spec) {
 		return ErrInterrupted
 	}
 	if start := StartModel(spec); start != nil {

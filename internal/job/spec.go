@@ -51,6 +51,8 @@ func checkKind(spec *pb.JobSpec, start *modelfile.File) error {
 	switch minimize := start.System.Kind == system.Minimize; {
 	case start.Grid != nil:
 		return errors.New("this model is a grid, and tune and certify are for networks; for a smaller error, solve again with more --nodes")
+	case certifies(spec):
+		return newCertifyWork(spec, start).Check()
 	case !minimize && choices(spec) != feedback.Choices{}:
 		return fmt.Errorf("method, model, basis, degree and sobolev are for minimize problems, and the goal of this one is %s", start.System.Kind)
 	case !minimize:
@@ -75,8 +77,11 @@ func SubjectField(spec *pb.JobSpec) string {
 // StartModel returns the field that names the model which a job starts from, or nil if it has none.
 // Run takes it for a path, so a client and a server must each replace it.
 func StartModel(spec *pb.JobSpec) *string {
-	if tune, ok := spec.GetSubject().(*pb.JobSpec_Tune); ok {
-		return &tune.Tune
+	switch subject := spec.GetSubject().(type) {
+	case *pb.JobSpec_Tune:
+		return &subject.Tune
+	case *pb.JobSpec_Certify:
+		return &subject.Certify
 	}
 	return nil
 }
@@ -90,7 +95,7 @@ func subject(spec *pb.JobSpec) (*modelfile.File, error) {
 	}
 	start, err := modelfile.Load(*path)
 	if err == nil && !start.Finished() {
-		err = fmt.Errorf("%s is not finished; finish it with `hjlearn train --resume` before tuning", *path)
+		err = fmt.Errorf("%s is not finished; finish it with `hjlearn train --resume` first", *path)
 	}
 	return start, err
 }
@@ -134,6 +139,7 @@ func checkSettings(spec *pb.JobSpec) error {
 	}
 	return cmp.Or(
 		CheckDevice(spec.GetDevice()),
+		checkCertifySettings(spec),
 		oneOf("preset", o.Preset, training.Fast, training.Accurate, training.Paper),
 		oneOf("loss", reach.Loss(spec.GetLoss()), reach.Mean, reach.Sup),
 		oneOf("method", c.Method, feedback.ClosedLoop, feedback.Trajectories, feedback.Points),

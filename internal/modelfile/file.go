@@ -29,6 +29,8 @@ type File struct {
 	Faults []string `json:"faults,omitempty"`
 	// Origin names the program that trained an imported network.
 	Origin string `json:"origin,omitempty"`
+	// Certificate is nil unless this very model was certified: reading drops that of any other.
+	Certificate *Certificate `json:"certificate,omitempty"`
 	// Runs are the training run and any tuning after it, in order.
 	Runs []Run `json:"runs"`
 	// State is what a checkpoint holds, beyond the weights, to go on with its last run.
@@ -90,6 +92,7 @@ func (f *File) check() error {
 	if err := f.System.Check(); err != nil {
 		return err
 	}
+	f.dropStaleCertificate()
 	switch {
 	case (f.Law != nil) != (f.System.Kind == system.Minimize) || f.Law != nil && f.Grid != nil:
 		return errors.New("its model is not of its problem's kind")

@@ -39,9 +39,15 @@ type examiner struct {
 }
 
 func newExaminer(device kernels.Device, file *modelfile.File, scales Scales, seed uint64) (*examiner, error) {
+	return sizedExaminer(device, file, scales, seed, verdictPass, verdictRefinement*scales.Steps)
+}
+
+// sizedExaminer takes up to the given number of starts in a pass.
+func sizedExaminer(device kernels.Device, file *modelfile.File, scales Scales, seed uint64, starts, steps int) (*examiner, error) {
 	// Wide networks and long paths get smaller passes, as one pass is the least that is run.
-	steps, game := verdictRefinement*scales.Steps, len(file.System.Disturbances) > 0
-	s, err := newSimulator(device, file, min(verdictPass, max(128, 2e9/(file.Network.Len()*steps)/128*128)), steps, game)
+	const rolloutWork = 2e9 / verdictPass
+	game := len(file.System.Disturbances) > 0
+	s, err := newSimulator(device, file, min(starts, max(128, starts*rolloutWork/(file.Network.Len()*steps)/128*128)), steps, game)
 	if err != nil {
 		return nil, err
 	}
@@ -81,14 +87,18 @@ func (e *examiner) findDeepest() {
 
 // nearest returns the deepest state that is closest to x.
 func (e *examiner) nearest(x []float64) []float64 {
-	distance := func(y []float64) (sum float64) {
-		for i, state := range e.system.States {
-			gap := (x[i] - y[i]) / state.Radius()
-			sum += gap * gap
+	best, least := e.deepest[0], math.Inf(1)
+	for _, y := range e.deepest {
+		distance := 0.0
+		for i := 0; i < len(x) && distance < least; i++ {
+			gap := (x[i] - y[i]) / e.system.States[i].Radius()
+			distance += gap * gap
 		}
-		return sum
+		if distance < least {
+			best, least = y, distance
+		}
 	}
-	return slices.MinFunc(e.deepest, func(a, b []float64) int { return cmp.Compare(distance(a), distance(b)) })
+	return best
 }
 
 // examine returns the outcomes of some passes. The same stream gives the same starts.
@@ -111,7 +121,7 @@ func (e *examiner) examine(ctx context.Context, weights []float32, passes int, s
 // own disturbance, and against one that homes in, since a model that overlooks a danger also has
 // a disturbance that overlooks it.
 func (e *examiner) play(starts []float64) ([]Outcome, error) {
-	times := slices.Repeat([]float64{e.horizon}, e.paths.count)
+	times := slices.Repeat([]float64{e.horizon}, len(starts)/len(e.system.States))
 	if e.deepest == nil {
 		return e.pass(times, starts)
 	}

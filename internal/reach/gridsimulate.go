@@ -1,38 +1,23 @@
 package reach
 
 import (
-	"math"
 	"runtime"
 	"slices"
 	"sync"
 
-	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
-	"github.com/hjlearn/hjlearn/internal/program"
 )
 
 // GridSimulator is a Simulator for a grid. It takes the same steps, but on the host, where the grid is.
 type GridSimulator struct {
-	*learner
-	grid    *modelfile.Grid
-	steps   int
-	advance *program.Program // (x, inputs, h) → (the next state, lost)
-	back    *program.Program // (x, the next state, the cost from there) → the cost from x
+	hostStep
+	grid *modelfile.Grid
 }
 
 // NewGridSimulator returns a GridSimulator for a file that holds a grid.
 func NewGridSimulator(file *modelfile.File) (*GridSimulator, error) {
-	scales, err := measure(file.System)
-	if err != nil {
-		return nil, err
-	}
-	s := &GridSimulator{learner: &learner{system: file.System}, grid: file.Grid, steps: simulationRefinement * scales.Steps}
-	g, n := graph.New(), len(file.System.States)
-	x, inputs, h, next, cost := g.Vars(n), g.Vars(file.System.Inputs()), g.Var(), g.Vars(n), g.Var()
-	moved, lost := s.integrate(x, inputs, h)
-	s.advance = graph.Lower(slices.Concat(x, inputs, []expr{h}), append(moved, lost))
-	s.back = graph.Lower(slices.Concat(x, next, []expr{cost}), []expr{s.stepBack(x, next, cost).Clamp(-huge, huge)})
-	return s, nil
+	step, err := newHostStep(file.System)
+	return &GridSimulator{step, file.Grid}, err
 }
 
 // Close does nothing, as there is no device.
@@ -84,15 +69,6 @@ func (s *GridSimulator) follow(path Path, t float64, start []float64) (outcome O
 			copy(x, moved)
 		}
 	}
-	cost := []float64{huge}
-	for k := s.steps; k >= 0; k-- {
-		copy(registers, path[k][1:1+n])
-		copy(registers[n:], path[min(k+1, s.steps)][1:1+n])
-		registers[2*n] = cost[0]
-		s.back.Run(cost, registers)
-	}
-	if outcome.Cost = cost[0]; !s.canStart(t, start) || lost && !(outcome.Cost <= 0) {
-		outcome.Cost = math.NaN()
-	}
+	outcome.Cost = settledCost(s.cost(path, registers), canStart(s.system, t, start), lost)
 	return outcome
 }

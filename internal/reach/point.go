@@ -6,6 +6,8 @@
 package reach
 
 import (
+	"errors"
+
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
@@ -152,6 +154,18 @@ func newLearner(file *modelfile.File, seed uint64) *learner {
 	l := &learner{Module: &kernels.Module{Seed: seed}, system: file.System, net: &file.Network}
 	l.weights = l.Alloc(l.net.Len())
 	return l
+}
+
+// load puts the module and the model's weights on a device.
+func (l *learner) load(device kernels.Device) (kernels.Machine, error) {
+	machine, err := device.Load(l.Module)
+	if err != nil {
+		return nil, err
+	}
+	if err := machine.Write(l.weights, l.net.Weights); err != nil {
+		return nil, errors.Join(err, machine.Close())
+	}
+	return machine, nil
 }
 
 // forward reserves the tables of a pass through the network.

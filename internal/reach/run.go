@@ -35,7 +35,7 @@ func NewTuning(device kernels.Device, start *modelfile.File, o Options) (*Run, e
 		return nil, err
 	}
 	file := *start
-	file.Runs, file.State = append(slices.Clone(start.Runs), modelfile.Run{}), nil
+	file.Runs, file.State, file.Certificate = append(slices.Clone(start.Runs), modelfile.Run{}), nil, nil
 	return &Run{File: &file, Recipe: recipe, untuned: start}, nil
 }
 

@@ -25,6 +25,8 @@ type Scales struct {
 	Time float64 `json:"time"`
 	// Steps is how many integration steps resolve a path over the horizon.
 	Steps int `json:"steps"`
+	// needed is Steps without its floor.
+	needed int
 }
 
 const (
@@ -77,7 +79,7 @@ func measure(s *system.System) (Scales, error) {
 	scales.Fine = min(scales.Value, typical(values, 1), typical(values, -1))
 	scales.Linear = min(3*scales.Value, 30*scales.Fine)
 	steps := s.Horizon * max(stepsPerTime*speed, 2*quantile(stiffness, 0.99))
-	scales.Steps = int(min(max(math.Ceil(steps), minSteps), maxSteps))
+	scales.Steps, scales.needed = int(min(max(math.Ceil(steps), minSteps), maxSteps)), int(math.Ceil(steps))
 	if steps > 4*maxSteps { // the midpoint rule would be unstable, or leap across the domain
 		return scales, fmt.Errorf("the dynamics are too fast for the horizon: a rollout would need %.0f steps, and the limit is %d; "+
 			"shorten the horizon, or replace a fast state (%s moves fastest) by the value that it settles at", steps, 4*maxSteps, s.States[fastest].Name)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -61,11 +62,8 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 	s.paths = s.rollouts(paths)
 	s.run = s.Record(s.paths.run)
 	var err error
-	if s.machine, err = device.Load(s.Module); err != nil {
+	if s.machine, err = s.load(device); err != nil {
 		return nil, err
-	}
-	if err := s.machine.Write(s.weights, s.net.Weights); err != nil {
-		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
@@ -101,13 +99,21 @@ func (s *Simulator) write(table kernels.Table, numbers, states []float64) error 
 }
 
 // canStart reports whether a rollout from the time and state means anything.
-func (l *learner) canStart(t float64, x []float64) bool {
-	for i, state := range l.system.States {
+func canStart(s *system.System, t float64, x []float64) bool {
+	for i, state := range s.States {
 		if math.IsNaN(x[i]-x[i]) || !state.Periodic && math.Abs(x[i]-state.Centre()) > farRadii*state.Radius() {
 			return false
 		}
 	}
 	return 0 <= t && t < huge
+}
+
+// settledCost returns an Outcome's cost. A lost path keeps one of 0 or less, as a cost only falls while its path goes on.
+func settledCost(cost float64, started, lost bool) float64 {
+	if !started || lost && !(cost <= 0) {
+		return math.NaN()
+	}
+	return cost
 }
 
 // Close frees the device's memory.
@@ -141,10 +147,7 @@ func (s *Simulator) pass(times, states []float64) ([]Outcome, error) {
 	}
 	outcomes := make([]Outcome, len(times))
 	for i := range outcomes {
-		outcomes[i] = Outcome{float64(values[i]), float64(costs[i])}
-		if !s.canStart(times[i], states[i*n:]) || lost[i] != 0 && !(costs[i] <= 0) { // a cost only falls as its path goes on
-			outcomes[i].Cost = math.NaN()
-		}
+		outcomes[i] = Outcome{float64(values[i]), settledCost(float64(costs[i]), canStart(s.system, times[i], states[i*n:]), lost[i] != 0)}
 	}
 	return outcomes, nil
 }

@@ -42,6 +42,7 @@ func (s *System) Check() error {
 		signature{"dynamics", s.Dynamics, n + s.Inputs(), n, required},
 		signature{"bounds", s.Bounds, n, 2 * s.Inputs(), required},
 		signature{"policy", s.Policy, 2 * n, s.Inputs(), required},
+		signature{"nominal", s.Nominal, n, len(s.Controls), optional},
 	); err != nil {
 		return err
 	}

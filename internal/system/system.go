@@ -101,6 +101,9 @@ type System struct {
 	Bounds   *program.Program `json:"bounds"`             // x → the least and greatest value of each input in turn, ±Inf for no bound
 	Policy   *program.Program `json:"policy"`             // (x, p) → the (u, d) that attain the Hamiltonian
 
+	// Nominal is the user's own controller, x → admissible u, for a filter to guard. It may be nil.
+	Nominal *program.Program `json:"nominal,omitempty"`
+
 	// Only Minimize has these. Its Policy gives the admissible u of least cost + p·f.
 	Cost        *program.Program `json:"cost,omitempty"`   // (x, u) → the running cost
 	Admit       *program.Program `json:"admit,omitempty"`  // (x, u) → the nearest admissible u

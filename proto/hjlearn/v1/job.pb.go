@@ -94,6 +94,7 @@ type JobSpec struct {
 	//
 	//	*JobSpec_Problem
 	//	*JobSpec_Tune
+	//	*JobSpec_Certify
 	Subject isJobSpec_Subject `protobuf_oneof:"subject"`
 	// "auto" (the default), "cpu" or "cuda". A server replaces "auto" by its choice.
 	Device string `protobuf:"bytes,3,opt,name=device,proto3" json:"device,omitempty"`
@@ -105,7 +106,7 @@ type JobSpec struct {
 	Seed *uint64 `protobuf:"varint,6,opt,name=seed,proto3,oneof" json:"seed,omitempty"`
 	// Computing time to end within, across resumes. It also picks the sizes that are not given.
 	Budget *durationpb.Duration `protobuf:"bytes,7,opt,name=budget,proto3" json:"budget,omitempty"`
-	// Training steps; 0 leaves it to the preset or the budget, as for the next three.
+	// Training steps; 0 leaves it to the preset or the budget, as for the next three. For certify, the steps in each rollout.
 	Steps int32 `protobuf:"varint,8,opt,name=steps,proto3" json:"steps,omitempty"`
 	// Units in each sine layer.
 	Width int32 `protobuf:"varint,9,opt,name=width,proto3" json:"width,omitempty"`
@@ -113,7 +114,7 @@ type JobSpec struct {
 	Depth int32 `protobuf:"varint,10,opt,name=depth,proto3" json:"depth,omitempty"`
 	// Samples in each step, and the starts that a polynomial's closed loop trains from.
 	Batch int32 `protobuf:"varint,11,opt,name=batch,proto3" json:"batch,omitempty"`
-	// For a minimize problem, as are the rest: "closed-loop", "trajectories" or "points". By default validation picks one.
+	// For a minimize problem, as are the next four: "closed-loop", "trajectories" or "points". By default validation picks one.
 	Method string `protobuf:"bytes,12,opt,name=method,proto3" json:"method,omitempty"`
 	// "polynomial" or "network". By default validation picks one.
 	Model string `protobuf:"bytes,13,opt,name=model,proto3" json:"model,omitempty"`
@@ -122,7 +123,11 @@ type JobSpec struct {
 	// The polynomial's degree, up to 100.
 	Degree int32 `protobuf:"varint,15,opt,name=degree,proto3" json:"degree,omitempty"`
 	// 1 (the default) or 2: the order of the Sobolev norm in which the basis is orthonormal.
-	Sobolev       int32 `protobuf:"varint,16,opt,name=sobolev,proto3" json:"sobolev,omitempty"`
+	Sobolev int32 `protobuf:"varint,16,opt,name=sobolev,proto3" json:"sobolev,omitempty"`
+	// For certify: the share of the certified set that may fail, from 1e-5 to 0.5; 1e-3 by default.
+	Epsilon *float64 `protobuf:"fixed64,18,opt,name=epsilon,proto3,oneof" json:"epsilon,omitempty"`
+	// For certify: the chance of a false certificate, from 1e-30 to 0.5; 1e-16 by default.
+	Beta          *float64 `protobuf:"fixed64,19,opt,name=beta,proto3,oneof" json:"beta,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -177,6 +182,15 @@ func (x *JobSpec) GetTune() string {
 	if x != nil {
 		if x, ok := x.Subject.(*JobSpec_Tune); ok {
 			return x.Tune
+		}
+	}
+	return ""
+}
+
+func (x *JobSpec) GetCertify() string {
+	if x != nil {
+		if x, ok := x.Subject.(*JobSpec_Certify); ok {
+			return x.Certify
 		}
 	}
 	return ""
@@ -280,6 +294,20 @@ func (x *JobSpec) GetSobolev() int32 {
 	return 0
 }
 
+func (x *JobSpec) GetEpsilon() float64 {
+	if x != nil && x.Epsilon != nil {
+		return *x.Epsilon
+	}
+	return 0
+}
+
+func (x *JobSpec) GetBeta() float64 {
+	if x != nil && x.Beta != nil {
+		return *x.Beta
+	}
+	return 0
+}
+
 type isJobSpec_Subject interface {
 	isJobSpec_Subject()
 }
@@ -294,9 +322,17 @@ type JobSpec_Tune struct {
 	Tune string `protobuf:"bytes,2,opt,name=tune,proto3,oneof"`
 }
 
+type JobSpec_Certify struct {
+	// The model to certify, named as for tune. The job's model is that one with its certificate, and the job fails
+	// if nothing can be certified. It takes only epsilon, beta, steps, seed and device.
+	Certify string `protobuf:"bytes,17,opt,name=certify,proto3,oneof"`
+}
+
 func (*JobSpec_Problem) isJobSpec_Subject() {}
 
 func (*JobSpec_Tune) isJobSpec_Subject() {}
+
+func (*JobSpec_Certify) isJobSpec_Subject() {}
 
 // Problem is a problem file with values for its parameters.
 type Problem struct {
@@ -674,7 +710,8 @@ type Started struct {
 	Problem string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
 	Width   int32  `protobuf:"varint,3,opt,name=width,proto3" json:"width,omitempty"`
 	Depth   int32  `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
-	Batch   int32  `protobuf:"varint,5,opt,name=batch,proto3" json:"batch,omitempty"`
+	// Samples in each step, or in each attempt to certify.
+	Batch int32 `protobuf:"varint,5,opt,name=batch,proto3" json:"batch,omitempty"`
 	// The step that the job goes on from: 0 unless it resumes.
 	Step int32 `protobuf:"varint,6,opt,name=step,proto3" json:"step,omitempty"`
 	// Of the polynomial that a minimize job tries, or 0. Its width and depth are 0 if it tries no network.
@@ -780,7 +817,11 @@ type Metrics struct {
 	Verdict *Verdict `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	// What a minimize job is doing, such as "network, trajectories". Its loss "validation" is the
 	// mean cost of its best law so far, from starts that it does not train on.
-	Phase         string `protobuf:"bytes,8,opt,name=phase,proto3" json:"phase,omitempty"`
+	Phase string `protobuf:"bytes,8,opt,name=phase,proto3" json:"phase,omitempty"`
+	// Starts that a certify job has rolled out so far.
+	Rollouts int32 `protobuf:"varint,9,opt,name=rollouts,proto3" json:"rollouts,omitempty"`
+	// In the last metrics of a job that could certify nothing: what it tried last.
+	Refused       *Certificate `protobuf:"bytes,10,opt,name=refused,proto3" json:"refused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -871,6 +912,20 @@ func (x *Metrics) GetPhase() string {
 	return ""
 }
 
+func (x *Metrics) GetRollouts() int32 {
+	if x != nil {
+		return x.Rollouts
+	}
+	return 0
+}
+
+func (x *Metrics) GetRefused() *Certificate {
+	if x != nil {
+		return x.Refused
+	}
+	return nil
+}
+
 // Loss is one term of the objective.
 type Loss struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -931,10 +986,12 @@ type Result struct {
 	Steps int32 `protobuf:"varint,1,opt,name=steps,proto3" json:"steps,omitempty"`
 	// Computing time, across resumes.
 	Elapsed *durationpb.Duration `protobuf:"bytes,2,opt,name=elapsed,proto3" json:"elapsed,omitempty"`
-	// Of the model that was written.
+	// Of the model that was written, unless the job certified one.
 	Verdict *Verdict `protobuf:"bytes,3,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	// Present if the job tuned a model.
-	Tuning        *Tuning `protobuf:"bytes,4,opt,name=tuning,proto3" json:"tuning,omitempty"`
+	Tuning *Tuning `protobuf:"bytes,4,opt,name=tuning,proto3" json:"tuning,omitempty"`
+	// Present if the job certified a model.
+	Certificate   *Certificate `protobuf:"bytes,5,opt,name=certificate,proto3" json:"certificate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -997,6 +1054,175 @@ func (x *Result) GetTuning() *Tuning {
 	return nil
 }
 
+func (x *Result) GetCertificate() *Certificate {
+	if x != nil {
+		return x.Certificate
+	}
+	return nil
+}
+
+// Certificate says that, with confidence 1 - beta, at most the share epsilon of the states that score above the level
+// fail under the model's control. A state's score is its value at the horizon, negated for "reach".
+type Certificate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether epsilon meets the job's target.
+	Certified bool `protobuf:"varint,1,opt,name=certified,proto3" json:"certified,omitempty"`
+	// "avoid" or "reach".
+	Kind  string  `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Level float64 `protobuf:"fixed64,3,opt,name=level,proto3" json:"level,omitempty"`
+	// The least that the samples support.
+	Epsilon float64 `protobuf:"fixed64,4,opt,name=epsilon,proto3" json:"epsilon,omitempty"`
+	Beta    float64 `protobuf:"fixed64,5,opt,name=beta,proto3" json:"beta,omitempty"`
+	// Fresh rollouts of the last attempt.
+	Samples int32 `protobuf:"varint,6,opt,name=samples,proto3" json:"samples,omitempty"`
+	// Those of them that failed.
+	Failures int32 `protobuf:"varint,7,opt,name=failures,proto3" json:"failures,omitempty"`
+	// Levels tried, of at most three.
+	Attempts int32 `protobuf:"varint,8,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	// The share of the domain that is certified.
+	Volume float64 `protobuf:"fixed64,9,opt,name=volume,proto3" json:"volume,omitempty"`
+	// The share of the domain that scores above 0.
+	ClaimedVolume float64 `protobuf:"fixed64,10,opt,name=claimed_volume,json=claimedVolume,proto3" json:"claimed_volume,omitempty"`
+	// The share of that which failed while the level was chosen.
+	ClaimedFailureRate float64 `protobuf:"fixed64,11,opt,name=claimed_failure_rate,json=claimedFailureRate,proto3" json:"claimed_failure_rate,omitempty"`
+	// The length of a rollout.
+	Horizon float64 `protobuf:"fixed64,12,opt,name=horizon,proto3" json:"horizon,omitempty"`
+	// The time for which a rollout holds its inputs.
+	Step float64 `protobuf:"fixed64,13,opt,name=step,proto3" json:"step,omitempty"`
+	// In a game, the claim holds against these only.
+	Opponents     []string `protobuf:"bytes,14,rep,name=opponents,proto3" json:"opponents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Certificate) Reset() {
+	*x = Certificate{}
+	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Certificate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Certificate) ProtoMessage() {}
+
+func (x *Certificate) ProtoReflect() protoreflect.Message {
+	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Certificate.ProtoReflect.Descriptor instead.
+func (*Certificate) Descriptor() ([]byte, []int) {
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Certificate) GetCertified() bool {
+	if x != nil {
+		return x.Certified
+	}
+	return false
+}
+
+func (x *Certificate) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Certificate) GetLevel() float64 {
+	if x != nil {
+		return x.Level
+	}
+	return 0
+}
+
+func (x *Certificate) GetEpsilon() float64 {
+	if x != nil {
+		return x.Epsilon
+	}
+	return 0
+}
+
+func (x *Certificate) GetBeta() float64 {
+	if x != nil {
+		return x.Beta
+	}
+	return 0
+}
+
+func (x *Certificate) GetSamples() int32 {
+	if x != nil {
+		return x.Samples
+	}
+	return 0
+}
+
+func (x *Certificate) GetFailures() int32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *Certificate) GetAttempts() int32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *Certificate) GetVolume() float64 {
+	if x != nil {
+		return x.Volume
+	}
+	return 0
+}
+
+func (x *Certificate) GetClaimedVolume() float64 {
+	if x != nil {
+		return x.ClaimedVolume
+	}
+	return 0
+}
+
+func (x *Certificate) GetClaimedFailureRate() float64 {
+	if x != nil {
+		return x.ClaimedFailureRate
+	}
+	return 0
+}
+
+func (x *Certificate) GetHorizon() float64 {
+	if x != nil {
+		return x.Horizon
+	}
+	return 0
+}
+
+func (x *Certificate) GetStep() float64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *Certificate) GetOpponents() []string {
+	if x != nil {
+		return x.Opponents
+	}
+	return nil
+}
+
 // Verdict compares a model's claims at the horizon with fresh rollouts from uniform starts.
 type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1027,7 +1253,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1265,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1278,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Verdict) GetKind() string {
@@ -1157,7 +1383,7 @@ type FeedbackVerdict struct {
 
 func (x *FeedbackVerdict) Reset() {
 	*x = FeedbackVerdict{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1169,7 +1395,7 @@ func (x *FeedbackVerdict) String() string {
 func (*FeedbackVerdict) ProtoMessage() {}
 
 func (x *FeedbackVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1182,7 +1408,7 @@ func (x *FeedbackVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedbackVerdict.ProtoReflect.Descriptor instead.
 func (*FeedbackVerdict) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FeedbackVerdict) GetModel() string {
@@ -1263,7 +1489,7 @@ type LawRecord struct {
 
 func (x *LawRecord) Reset() {
 	*x = LawRecord{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1501,7 @@ func (x *LawRecord) String() string {
 func (*LawRecord) ProtoMessage() {}
 
 func (x *LawRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1514,7 @@ func (x *LawRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LawRecord.ProtoReflect.Descriptor instead.
 func (*LawRecord) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LawRecord) GetCost() float64 {
@@ -1327,7 +1553,7 @@ type Tuning struct {
 
 func (x *Tuning) Reset() {
 	*x = Tuning{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1565,7 @@ func (x *Tuning) String() string {
 func (*Tuning) ProtoMessage() {}
 
 func (x *Tuning) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1578,7 @@ func (x *Tuning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tuning.ProtoReflect.Descriptor instead.
 func (*Tuning) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Tuning) GetChanged() bool {
@@ -1395,10 +1621,11 @@ var File_hjlearn_v1_job_proto protoreflect.FileDescriptor
 const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14hjlearn/v1/job.proto\x12\n" +
-	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x03\n" +
+	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xab\x04\n" +
 	"\aJobSpec\x12/\n" +
 	"\aproblem\x18\x01 \x01(\v2\x13.hjlearn.v1.ProblemH\x00R\aproblem\x12\x14\n" +
-	"\x04tune\x18\x02 \x01(\tH\x00R\x04tune\x12\x16\n" +
+	"\x04tune\x18\x02 \x01(\tH\x00R\x04tune\x12\x1a\n" +
+	"\acertify\x18\x11 \x01(\tH\x00R\acertify\x12\x16\n" +
 	"\x06device\x18\x03 \x01(\tR\x06device\x12\x16\n" +
 	"\x06preset\x18\x04 \x01(\tR\x06preset\x12\x12\n" +
 	"\x04loss\x18\x05 \x01(\tR\x04loss\x12\x17\n" +
@@ -1413,9 +1640,14 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x05model\x18\r \x01(\tR\x05model\x12\x14\n" +
 	"\x05basis\x18\x0e \x01(\tR\x05basis\x12\x16\n" +
 	"\x06degree\x18\x0f \x01(\x05R\x06degree\x12\x18\n" +
-	"\asobolev\x18\x10 \x01(\x05R\asobolevB\t\n" +
+	"\asobolev\x18\x10 \x01(\x05R\asobolev\x12\x1d\n" +
+	"\aepsilon\x18\x12 \x01(\x01H\x02R\aepsilon\x88\x01\x01\x12\x17\n" +
+	"\x04beta\x18\x13 \x01(\x01H\x03R\x04beta\x88\x01\x01B\t\n" +
 	"\asubjectB\a\n" +
-	"\x05_seed\"\xd9\x01\n" +
+	"\x05_seedB\n" +
+	"\n" +
+	"\b_epsilonB\a\n" +
+	"\x05_beta\"\xd9\x01\n" +
 	"\aProblem\x12\x1a\n" +
 	"\abuiltin\x18\x01 \x01(\tH\x00R\abuiltin\x12\x18\n" +
 	"\x06source\x18\x02 \x01(\tH\x00R\x06source\x127\n" +
@@ -1450,7 +1682,7 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x05depth\x18\x04 \x01(\x05R\x05depth\x12\x14\n" +
 	"\x05batch\x18\x05 \x01(\x05R\x05batch\x12\x12\n" +
 	"\x04step\x18\x06 \x01(\x05R\x04step\x12\x16\n" +
-	"\x06degree\x18\a \x01(\x05R\x06degree\"\xb3\x02\n" +
+	"\x06degree\x18\a \x01(\x05R\x06degree\"\x82\x03\n" +
 	"\aMetrics\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x12\x1a\n" +
 	"\bprogress\x18\x02 \x01(\x01R\bprogress\x12'\n" +
@@ -1459,15 +1691,35 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x10steps_per_second\x18\x05 \x01(\x01R\x0estepsPerSecond\x126\n" +
 	"\ttime_left\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\btimeLeft\x12-\n" +
 	"\averdict\x18\a \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\x12\x14\n" +
-	"\x05phase\x18\b \x01(\tR\x05phase\"0\n" +
+	"\x05phase\x18\b \x01(\tR\x05phase\x12\x1a\n" +
+	"\brollouts\x18\t \x01(\x05R\brollouts\x121\n" +
+	"\arefused\x18\n" +
+	" \x01(\v2\x17.hjlearn.v1.CertificateR\arefused\"0\n" +
 	"\x04Loss\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value\"\xae\x01\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value\"\xe9\x01\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05steps\x18\x01 \x01(\x05R\x05steps\x123\n" +
 	"\aelapsed\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\aelapsed\x12-\n" +
 	"\averdict\x18\x03 \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\x12*\n" +
-	"\x06tuning\x18\x04 \x01(\v2\x12.hjlearn.v1.TuningR\x06tuning\"\xc9\x02\n" +
+	"\x06tuning\x18\x04 \x01(\v2\x12.hjlearn.v1.TuningR\x06tuning\x129\n" +
+	"\vcertificate\x18\x05 \x01(\v2\x17.hjlearn.v1.CertificateR\vcertificate\"\x92\x03\n" +
+	"\vCertificate\x12\x1c\n" +
+	"\tcertified\x18\x01 \x01(\bR\tcertified\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05level\x18\x03 \x01(\x01R\x05level\x12\x18\n" +
+	"\aepsilon\x18\x04 \x01(\x01R\aepsilon\x12\x12\n" +
+	"\x04beta\x18\x05 \x01(\x01R\x04beta\x12\x18\n" +
+	"\asamples\x18\x06 \x01(\x05R\asamples\x12\x1a\n" +
+	"\bfailures\x18\a \x01(\x05R\bfailures\x12\x1a\n" +
+	"\battempts\x18\b \x01(\x05R\battempts\x12\x16\n" +
+	"\x06volume\x18\t \x01(\x01R\x06volume\x12%\n" +
+	"\x0eclaimed_volume\x18\n" +
+	" \x01(\x01R\rclaimedVolume\x120\n" +
+	"\x14claimed_failure_rate\x18\v \x01(\x01R\x12claimedFailureRate\x12\x18\n" +
+	"\ahorizon\x18\f \x01(\x01R\ahorizon\x12\x12\n" +
+	"\x04step\x18\r \x01(\x01R\x04step\x12\x1c\n" +
+	"\topponents\x18\x0e \x03(\tR\topponents\"\xc9\x02\n" +
 	"\aVerdict\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\bR\x04game\x12\x18\n" +
@@ -1531,7 +1783,7 @@ func file_hjlearn_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_hjlearn_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_hjlearn_v1_job_proto_goTypes = []any{
 	(JobState)(0),                 // 0: hjlearn.v1.JobState
 	(*JobSpec)(nil),               // 1: hjlearn.v1.JobSpec
@@ -1543,19 +1795,20 @@ var file_hjlearn_v1_job_proto_goTypes = []any{
 	(*Metrics)(nil),               // 7: hjlearn.v1.Metrics
 	(*Loss)(nil),                  // 8: hjlearn.v1.Loss
 	(*Result)(nil),                // 9: hjlearn.v1.Result
-	(*Verdict)(nil),               // 10: hjlearn.v1.Verdict
-	(*FeedbackVerdict)(nil),       // 11: hjlearn.v1.FeedbackVerdict
-	(*LawRecord)(nil),             // 12: hjlearn.v1.LawRecord
-	(*Tuning)(nil),                // 13: hjlearn.v1.Tuning
-	nil,                           // 14: hjlearn.v1.Problem.ParamsEntry
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Certificate)(nil),           // 10: hjlearn.v1.Certificate
+	(*Verdict)(nil),               // 11: hjlearn.v1.Verdict
+	(*FeedbackVerdict)(nil),       // 12: hjlearn.v1.FeedbackVerdict
+	(*LawRecord)(nil),             // 13: hjlearn.v1.LawRecord
+	(*Tuning)(nil),                // 14: hjlearn.v1.Tuning
+	nil,                           // 15: hjlearn.v1.Problem.ParamsEntry
+	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_hjlearn_v1_job_proto_depIdxs = []int32{
 	2,  // 0: hjlearn.v1.JobSpec.problem:type_name -> hjlearn.v1.Problem
-	15, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
-	14, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
-	16, // 3: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
+	16, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
+	15, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
+	17, // 3: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
 	6,  // 4: hjlearn.v1.Event.started:type_name -> hjlearn.v1.Started
 	7,  // 5: hjlearn.v1.Event.metrics:type_name -> hjlearn.v1.Metrics
 	9,  // 6: hjlearn.v1.Event.result:type_name -> hjlearn.v1.Result
@@ -1563,19 +1816,21 @@ var file_hjlearn_v1_job_proto_depIdxs = []int32{
 	4,  // 8: hjlearn.v1.Event.state:type_name -> hjlearn.v1.StateChange
 	0,  // 9: hjlearn.v1.StateChange.state:type_name -> hjlearn.v1.JobState
 	8,  // 10: hjlearn.v1.Metrics.losses:type_name -> hjlearn.v1.Loss
-	15, // 11: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
-	10, // 12: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
-	15, // 13: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
-	10, // 14: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
-	13, // 15: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
-	11, // 16: hjlearn.v1.Verdict.feedback:type_name -> hjlearn.v1.FeedbackVerdict
-	12, // 17: hjlearn.v1.FeedbackVerdict.learned:type_name -> hjlearn.v1.LawRecord
-	12, // 18: hjlearn.v1.FeedbackVerdict.lqr:type_name -> hjlearn.v1.LawRecord
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	16, // 11: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
+	11, // 12: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
+	10, // 13: hjlearn.v1.Metrics.refused:type_name -> hjlearn.v1.Certificate
+	16, // 14: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
+	11, // 15: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
+	14, // 16: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
+	10, // 17: hjlearn.v1.Result.certificate:type_name -> hjlearn.v1.Certificate
+	12, // 18: hjlearn.v1.Verdict.feedback:type_name -> hjlearn.v1.FeedbackVerdict
+	13, // 19: hjlearn.v1.FeedbackVerdict.learned:type_name -> hjlearn.v1.LawRecord
+	13, // 20: hjlearn.v1.FeedbackVerdict.lqr:type_name -> hjlearn.v1.LawRecord
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_hjlearn_v1_job_proto_init() }
@@ -1586,6 +1841,7 @@ func file_hjlearn_v1_job_proto_init() {
 	file_hjlearn_v1_job_proto_msgTypes[0].OneofWrappers = []any{
 		(*JobSpec_Problem)(nil),
 		(*JobSpec_Tune)(nil),
+		(*JobSpec_Certify)(nil),
 	}
 	file_hjlearn_v1_job_proto_msgTypes[1].OneofWrappers = []any{
 		(*Problem_Builtin)(nil),
@@ -1604,7 +1860,7 @@ func file_hjlearn_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hjlearn_v1_job_proto_rawDesc), len(file_hjlearn_v1_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
