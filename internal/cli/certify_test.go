@@ -82,6 +82,7 @@ func TestCertifyAndFiltersRefuseBadInput(t *testing.T) {
 		run(t, "", "certify", certifiedModel, "--device=cpu", flag).failsWith(t, words)
 	}
 	run(t, "", "certify", "../../testdata/format1/air3d.checkpoint", "--device=cpu").failsWith(t, "not finished")
+	run(t, "", "certify", "../../testdata/format3/braking.safetensors", "--device=cpu").failsWith(t, "for networks")
 	law := train(t, writeFile(t, "law.star", "x = state('x', -1, 1)\nu = control('u')\ndynamics({x: u})\nminimize(x * x + u * u, horizon = 10)"))
 	run(t, "", "certify", law, "--device=cpu").failsWith(t, "avoid and reach", "minimize")
 	run(t, "x\n1\n", "simulate", law, "-", "--filter").failsWith(t, "avoid and reach", "minimize")

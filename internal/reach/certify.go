@@ -63,7 +63,8 @@ func (c Certification) Run(ctx context.Context, device kernels.Device, progress 
 		return tested, err
 	}
 	defer func() { err = errors.Join(err, l.drawer.machine.Close()) }()
-	if l.examiner, err = sizedExaminer(device, c.File, scales, c.Seed, certifiedPass, steps); err != nil {
+	selection, _ := c.Samples()
+	if l.examiner, err = sizedExaminer(device, c.File, scales, c.Seed, min(certifiedPass, selection), steps); err != nil {
 		return tested, err
 	}
 	defer func() { err = errors.Join(err, l.examiner.Close()) }()
