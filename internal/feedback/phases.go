@@ -138,7 +138,7 @@ func (t *trainer) allowance() time.Duration {
 	if t.recipe.Budget == 0 {
 		return math.MaxInt64 / 4
 	}
-	const margin = 0.98
+	const margin = 0.97
 	end := t.began.Add(time.Duration(margin*float64(t.recipe.Budget)) - t.reserve)
 	return time.Duration(t.pace.part * float64(end.Sub(t.pace.began)))
 }
