@@ -14,7 +14,10 @@ CUDA_ENV = CGO_ENABLED=1 \
 EMULATOR = $(CURDIR)/bin/emulator
 EMULATOR_ENV = LD_LIBRARY_PATH=$(EMULATOR) XDG_CACHE_HOME=$(EMULATOR)/cache
 
-.PHONY: gpu emulator test-gpu-code cuda-toolkit
+.PHONY: gpu emulator test-gpu-code cuda-toolkit cuda-env
+
+cuda-env:
+	@echo '$(CUDA_ENV)'
 
 gpu: cuda-toolkit
 	$(CUDA_ENV) go build -tags gpu -o bin/hjlearn-cuda ./cmd/hjlearn-cuda
