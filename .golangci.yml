@@ -2,6 +2,8 @@ version: "2"
 linters:
   enable: [errorlint, gocritic, misspell, revive, unconvert, unparam]
   settings:
+    misspell:
+      ignore-rules: [nmae] # the normalised mean absolute error
     staticcheck:
       dot-import-whitelist: [github.com/mmcloughlin/avo/build]
   exclusions:

@@ -60,3 +60,14 @@ func TestALawAnswersAlikeAloneAndInBlocks(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkLaw(b *testing.B) {
+	for _, name := range []string{"network", "polynomial", "riccati"} {
+		b.Run(name, func(b *testing.B) {
+			e, x := lawEvaluator(b, name), []float64{1, 1}
+			for b.Loop() {
+				e.Evaluate(0, x)
+			}
+		})
+	}
+}
