@@ -97,7 +97,11 @@ func (e *examiner) judge(ctx context.Context, run *Run, tuned *modelfile.File, p
 	}
 	// A gain within the noise is none, and no gain is worth more failures than chance explains.
 	was, is := float64(e.tally(before).failed), float64(e.tally(after).failed)
-	better := t.After.Worst < 0.98*t.Before.Worst && t.After.MSE <= t.Before.MSE && is <= was+2*math.Sqrt(was+is)
+	share := 0.98
+	if tuned.Origin != "" { // its rollouts err as much as its values do, so a modest gain can hide a loss
+		share = 0.5
+	}
+	better := t.After.Worst < share*t.Before.Worst && t.After.MSE <= t.Before.MSE && is <= was+2*math.Sqrt(was+is)
 	t.Changed = better || run.Recipe.Preset == training.Paper
 	return t, nil
 }
