@@ -114,5 +114,5 @@ func (f *File) check() error {
 
 // Finite reports whether no number is NaN or infinite.
 func Finite[T kernels.Number](numbers []T) bool {
-	return !slices.ContainsFunc(numbers, func(x T) bool { return math.IsNaN(float64(x - x)) })
+	return !slices.ContainsFunc(numbers, func(x T) bool { return math.IsNaN(float64(0 * x)) })
 }
