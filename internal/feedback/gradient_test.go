@@ -53,8 +53,8 @@ func TestThePolynomialsCostAndGradientMatchTheTestVector(t *testing.T) {
 	near(t, "the simulated cost", check(run, errors.Join(err, sim.Close()))(t).Outcomes[0].Cost, 1.2172573693, 1e-9)
 }
 
-// networkGradient runs a descent's batch once, and returns the sum of its losses and their gradient.
-func networkGradient(t *testing.T, device kernels.Device, d *descent) (loss float64, gradient []float64, m kernels.Machine) {
+// networkGradient runs a descent's batch once, and returns the gradient of its losses' sum.
+func networkGradient(t *testing.T, device kernels.Device, d *descent) (gradient []float64, m kernels.Machine) {
 	t.Helper()
 	routine := d.Record(d.gradient)
 	m = check(device.Load(d.Module))(t)
@@ -62,7 +62,7 @@ func networkGradient(t *testing.T, device kernels.Device, d *descent) (loss floa
 	if err := errors.Join(d.memory.Write(m, d.weights), d.prepare(m), m.Run(routine, 1)); err != nil {
 		t.Fatal(err)
 	}
-	return floats.Sum(check(kernels.Fetch64(m, d.losses, d.gradient.Rows))(t)), check(kernels.Fetch64(m, d.memory.LayerGradients, d.weights.Network.Len()))(t), m
+	return check(kernels.Fetch64(m, d.memory.LayerGradients, d.weights.Network.Len()))(t), m
 }
 
 // oracle is a whole loss, network included, for Gorgonia to differentiate and run by itself.
@@ -162,13 +162,13 @@ func TestEveryDeviceGivesGorgoniasGradient(t *testing.T) {
 	for _, device := range devices() {
 		s, d := scheme{rk4, []float64{0.01}, true}, newDescent(weights, 1, 1)
 		paths := tr.closeLoop(d, s, 1)
-		_, got, m := networkGradient(t, device, d)
+		got, m := networkGradient(t, device, d)
 		o := newOracle(tr.plant, weights)
 		compare("closed loop", got, o.gradient(t, o.path(s, check(paths.starts.fetch(m))(t).row(0, 0))))
 
 		d, o = newDescent(weights, 1, 1), newOracle(tr.plant, weights)
 		tr.regress(d, dataset{[]sample{{z: []float64{1, -2}, gradient: []float64{0.3, -1}, value: 1.1, weight: 0.7}}, 1}, 1)
-		_, got, _ = networkGradient(t, device, d)
+		got, _ = networkGradient(t, device, d)
 		compare("regression", got, o.gradient(t, tr.misfit(o.form, o.numbers(1, -2, 0.3, -1, 1.1, 0.7))))
 	}
 }
@@ -181,7 +181,7 @@ func TestTheAdjointMatchesFiniteDifferences(t *testing.T) {
 		d := newDescent(weights, 1, 1)
 		d.Double = true
 		tr.closeLoop(d, s, 7)
-		_, gradient, m := networkGradient(t, cpu.New(), d)
+		gradient, m := networkGradient(t, cpu.New(), d)
 		layers := check(kernels.Fetch64(m, d.memory.Layers, len(gradient)))(t)
 		lossAt := func(i int, change float64) float64 {
 			moved := slices.Clone(layers)

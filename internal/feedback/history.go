@@ -43,9 +43,10 @@ func (r record) row(step, row int) []float64 {
 	return numbers
 }
 
-func (r record) setRow(step, row int, numbers []float64) {
+// setRow fills a row of the first step.
+func (r record) setRow(row int, numbers []float64) {
 	for column, number := range numbers {
-		*r.entry(step, row, column) = number
+		*r.entry(0, row, column) = number
 	}
 }
 

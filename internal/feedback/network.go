@@ -106,7 +106,7 @@ func (p *plant) regress(d *descent, data dataset, batch int) {
 	d.prepare = func(m kernels.Machine) error {
 		numbers, perPath := table.blank(), float64(count)/float64(data.paths)
 		for row, s := range data.samples {
-			numbers.setRow(0, row, slices.Concat(s.z, s.gradient, []float64{s.value, s.weight * perPath}))
+			numbers.setRow(row, slices.Concat(s.z, s.gradient, []float64{s.value, s.weight * perPath}))
 		}
 		return numbers.store(m)
 	}

@@ -81,7 +81,7 @@ func (q *polynomial) regression(device kernels.Device, data dataset, withValue b
 	for some := range slices.Chunk(equations, rows) {
 		table := in.blank()
 		for row, equation := range some {
-			table.setRow(0, row, equation)
+			table.setRow(row, equation)
 		}
 		if err := errors.Join(table.store(machine), machine.Run(add, 1), pause()); err != nil {
 			return loss, err

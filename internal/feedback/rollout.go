@@ -109,7 +109,7 @@ func (r *rollouts) prepare(m kernels.Machine, weights *chain.Weights) error {
 func (r *rollouts) setStarts(m kernels.Machine, starts [][]float64) error {
 	table := r.starts.blank()
 	for row := range r.count {
-		table.setRow(0, row, starts[row%len(starts)])
+		table.setRow(row, starts[row%len(starts)])
 	}
 	return table.store(m)
 }

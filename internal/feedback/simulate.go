@@ -265,7 +265,7 @@ func (sim *Simulator) distance(x []float64) (farthest float64) {
 func (sim *Simulator) advance(c *crew, travellers []*traveller, paths []Path) error {
 	first := history{c.travellers.Slice(0, sim.rateColumn()), 1}.blank()
 	for row := range first.Rows {
-		first.setRow(0, row, travellers[row%len(travellers)].columns[:sim.rateColumn()])
+		first.setRow(row, travellers[row%len(travellers)].columns[:sim.rateColumn()])
 	}
 	wanted := c.travellers
 	if paths == nil {

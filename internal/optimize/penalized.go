@@ -91,7 +91,9 @@ func LBFGS(loss Loss, alpha float64, theta []float64, metric *Cholesky, steps in
 		for _, p := range pairs {
 			floats.AddScaled(direction, p.share-floats.Dot(p.change, direction)/floats.Dot(p.step, p.change), p.step)
 		}
-		trial, trialValue, trialGradient := make([]float64, len(theta)), math.Inf(1), []float64(nil)
+		var trialValue float64
+		var trialGradient []float64
+		trial := make([]float64, len(theta))
 		for length, tries := 1.0, 0; ; length, tries = length/4, tries+1 {
 			floats.AddScaledTo(trial, theta, -length, direction)
 			if trialValue, trialGradient, err = objective(trial); err != nil || tries == halvings {
