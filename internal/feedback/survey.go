@@ -105,14 +105,13 @@ func (t *trainer) survey() (*Survey, error) {
 	}
 	s.Tries, s.Gradual, s.Attempts = 1, len(e.tamed) < e.starts, t.measure(e)
 	var visited [][]float64
-	if s.Linear || t.riccati.Dropped > 0 { // what drifts goes on drifting after the solver's paths end
+	room := spareRoom
+	// No data will widen the limits for a linear problem, or for what drifts on after the solver's paths end.
+	if s.Linear || t.riccati.Dropped > 0 {
+		room *= 4
 		for _, point := range slices.Concat(e.paths...) {
 			visited = append(visited, t.offset(point.State))
 		}
-	}
-	room := spareRoom
-	if s.Linear { // there will be no data to widen the limits by
-		room *= 3
 	}
 	if !s.Linear || !t.recipe.chooses() {
 		optimal, err := t.probe(s, e.paths)
