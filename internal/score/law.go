@@ -56,7 +56,7 @@ func (t *LawTally) Score() (LawScore, error) {
 		s.ControlError = new(t.control.value())
 	}
 	if size := t.costs.size; size == 0 || math.IsNaN(size-size) {
-		return s, errors.New("the reference's values must be finite, and not all zero")
+		return s, errors.New("the reference needs at least one row, and values that are finite and not all zero")
 	}
 	return s, nil
 }
