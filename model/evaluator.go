@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/hjlearn/hjlearn/internal/chain"
+	"github.com/hjlearn/hjlearn/internal/modelfile"
 )
 
 // Answer is what a model says of one state and time.
@@ -88,13 +89,7 @@ func (e *Evaluator) EvaluateAll(times, states []float64, use func(i int, answer 
 	}
 }
 
-func finite(numbers ...float64) bool {
-	poison := 0.0
-	for _, x := range numbers {
-		poison += 0 * x
-	}
-	return poison == 0
-}
+func finite(numbers ...float64) bool { return modelfile.Finite(numbers) }
 
 func fillNaN(numbers []float64) {
 	for i := range numbers {

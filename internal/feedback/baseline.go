@@ -36,6 +36,9 @@ func solveRiccati(s *system.System) (*riccati.Solution, error) {
 			cost, flat = cost.Add(z.Mul(z).Scale(far)), append(flat, state.Name)
 		}
 	}
+	if flat == nil {
+		return solution, nil
+	}
 	curved := *s
 	curved.Cost = graph.Lower(vars, []expr{cost})
 	if other, err := riccati.Solve(&curved); err == nil && other.Dropped < solution.Dropped {
@@ -55,7 +58,7 @@ func (p *plant) firmCostate(z []expr) []expr {
 	drift, authority := g.Dot(costate, velocity), g.Dot(controls, controls)
 	root := drift.Mul(drift).Add(cost.Abs().Mul(authority).Scale(2)).Sqrt()
 	factor := drift.Add(root).Div(authority.Shift(tiny/p.Time)).Clamp(1, most)
-	return stepped(constants(g, make([]float64, p.n)), factor, costate)
+	return multiplied(costate, factor)
 }
 
 func (p *plant) firmLaw() *modelfile.Law {

@@ -114,13 +114,7 @@ var eachStep = cursor{0, 1}
 func read(s *graph.Stage, h history) []expr { return s.ReadAll(h.at(eachStep)) }
 
 // stepped returns a + factor·b.
-func stepped(a []expr, factor expr, b []expr) []expr {
-	sums := make([]expr, len(a))
-	for i := range a {
-		sums[i] = a[i].Add(factor.Mul(b[i]))
-	}
-	return sums
-}
+func stepped(a []expr, factor expr, b []expr) []expr { return added(a, multiplied(b, factor)) }
 
 // unscale turns unknowns into offsets, or the gradient in the offsets into that in the unknowns.
 func (o *solver) unscale(s *graph.Stage, v []expr) []expr {
@@ -199,7 +193,7 @@ func (o *solver) aim(newest int) (stages []kernels.Stage) {
 	}
 	first := update
 	update = func(s *graph.Stage) []expr {
-		return stepped(constants(s.Graph, make([]float64, o.m)), s.Const(1).Div(s.Column(o.curvature)), first(s))
+		return multiplied(first(s), s.Const(1).Div(s.Column(o.curvature)))
 	}
 	for _, p := range slices.Backward(byAge) {
 		sweep(p.change, func(s *graph.Stage, dot, _ expr) {

@@ -61,13 +61,15 @@ func shifted(x []expr, by []float64, sign float64) []expr {
 	return moved
 }
 
-func scaled(x []expr, by float64) []expr {
+func multiplied(x []expr, by expr) []expr {
 	products := make([]expr, len(x))
 	for i := range x {
-		products[i] = x[i].Scale(by)
+		products[i] = x[i].Mul(by)
 	}
 	return products
 }
+
+func scaled(x []expr, by float64) []expr { return multiplied(x, x[0].Graph().Const(by)) }
 
 func constants(g *graph.Graph, values []float64) []expr {
 	exprs := make([]expr, len(values))

@@ -62,13 +62,13 @@ func MeasureMisfit(device kernels.Device, file *modelfile.File) (_ Misfit, err e
 		}},
 	}}, 0)
 	routine := l.Record(append(start.ops, later.ops...)...)
-	machine, err := device.Load(l.Module)
+	machine, err := l.load(device)
 	if err != nil {
 		return Misfit{}, err
 	}
 	defer func() { err = errors.Join(err, machine.Close()) }()
 	values, residuals := make([]float64, 2*rows), make([]float64, 2*rows)
-	err = errors.Join(machine.Write(l.weights, l.net.Weights), machine.Run(routine, 1),
+	err = errors.Join(machine.Run(routine, 1),
 		machine.Read64(values, start.penalties.At), machine.Read64(residuals, later.penalties.At))
 	spread := max(stat.StdDev(values[rows:], nil), math.SmallestNonzeroFloat32)
 	return Misfit{
