@@ -37,8 +37,9 @@ type Expr struct {
 
 // signature is what makes two operations the same.
 type signature struct {
-	op   program.Op
-	args [3]*Expr
+	op    program.Op
+	args  [3]*Expr
+	table *program.Table // of a Lookup
 }
 
 // Two operations exist in graphs only, and lowering removes them.
@@ -114,8 +115,12 @@ func (g *Graph) intern(s signature) *Expr {
 	for _, arg := range s.operands() {
 		children = append(children, arg.node)
 	}
+	op := gorgoniaOps()[s.op]
+	if s.table != nil {
+		op = scalarOp{s.op, s.table}
+	}
 	// Gorgonia takes nodes with equal 32-bit hashes for one node, whatever their operands.
-	for op := gorgoniaOps()[s.op]; ; op = (salted{op}) {
+	for ; ; op = (salted{op}) {
 		if node := gorgonia.Must(gorgonia.ApplyOp(op, children...)); g.nodes[node] == nil {
 			g.shared[s] = g.register(s, node)
 			return g.shared[s]

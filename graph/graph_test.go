@@ -17,7 +17,7 @@ func near(got, want, tolerance float64) bool {
 
 func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 	at := []float64{0.7, 1.3, -0.4}
-	for op := program.Const + 1; op < program.NumOps; op++ {
+	for op := program.Const + 1; op < program.Lookup; op++ {
 		g := New()
 		x := g.Vars(3)
 		y := Apply(op, []*Expr{x[0].Mul(x[1]), x[1].Add(x[2].Sin()), x[2].Mul(x[0])}[:op.Arity()]...)

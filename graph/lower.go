@@ -25,7 +25,7 @@ func Lower(inputs, outputs []*Expr) *program.Program {
 		case detach:
 			register[e] = register[e.args[0]]
 		default:
-			in := program.Instruction{Op: e.op, Value: e.value}
+			in := program.Instruction{Op: e.op, Value: e.value, Table: e.table}
 			for i, arg := range e.operands() {
 				in.Args[i] = register[arg]
 			}
@@ -47,11 +47,14 @@ func (g *Graph) Call(p *program.Program, inputs ...[]*Expr) []*Expr {
 		panic("graph: wrong number of inputs for a program")
 	}
 	for _, in := range p.Code {
-		if in.Op == program.Const {
+		switch in.Op {
+		case program.Const:
 			registers = append(registers, g.Const(in.Value))
-			continue
+		case program.Lookup:
+			registers = append(registers, Lookup(in.Table, registers[in.Args[0]], registers[in.Args[1]]))
+		default:
+			registers = append(registers, Apply(in.Op, pick(registers, in.Operands())...))
 		}
-		registers = append(registers, Apply(in.Op, pick(registers, in.Operands())...))
 	}
 	return pick(registers, p.Outputs)
 }

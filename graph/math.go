@@ -77,6 +77,14 @@ func (e *Expr) Detach() *Expr {
 // taken never puts a NaN into the value or a derivative.
 func Where(condition, yes, no *Expr) *Expr { return Apply(program.Where, condition, yes, no) }
 
+// Lookup returns table.At(row, column), which derivatives treat as constant.
+func Lookup(table *program.Table, row, column *Expr) *Expr {
+	if row.op == program.Const && column.op == program.Const {
+		return row.graph.Const(table.At(row.value, column.value))
+	}
+	return row.graph.intern(signature{op: program.Lookup, args: [3]*Expr{row, column}, table: table})
+}
+
 // Sum adds the terms; no terms give 0.
 func (g *Graph) Sum(terms ...*Expr) *Expr {
 	sum := g.Const(0)

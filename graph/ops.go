@@ -31,17 +31,20 @@ var gorgoniaOps = sync.OnceValue(func() map[program.Op]gorgonia.SDOp {
 	}
 	for op := range program.NumOps {
 		if ops[op] == nil && op != program.Const {
-			ops[op] = scalarOp{op}
+			ops[op] = scalarOp{op: op}
 		}
 	}
-	ops[detach] = scalarOp{detach}
+	ops[detach] = scalarOp{op: detach}
 	return ops
 })
 
 var must = gorgonia.Must
 
 // scalarOp is a Gorgonia operation of our own on float64 scalars.
-type scalarOp struct{ op program.Op }
+type scalarOp struct {
+	op    program.Op
+	table *program.Table
+}
 
 func (o scalarOp) Arity() int { return len((&signature{op: o.op}).operands()) }
 
@@ -65,7 +68,8 @@ func (o scalarOp) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 	if o.op == detach {
 		return gorgonia.NewF64(x[0]), nil
 	}
-	return gorgonia.NewF64(o.op.Apply(x[0], x[1], x[2])), nil
+	in := program.Instruction{Op: o.op, Table: o.table}
+	return gorgonia.NewF64(in.Apply(x[0], x[1], x[2])), nil
 }
 
 func (scalarOp) ReturnsPtr() bool        { return false }

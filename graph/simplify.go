@@ -7,10 +7,11 @@ import (
 )
 
 // Apply returns the operation on the operands, simplified. It takes 0·x for 0 whatever x is.
+// A Lookup has a function of its own.
 func Apply(op program.Op, operands ...*Expr) *Expr {
 	g, s := operands[0].graph, signature{op: op}
-	if len(operands) != op.Arity() {
-		panic("graph: wrong number of operands for " + op.String())
+	if len(operands) != op.Arity() || op == program.Lookup {
+		panic("graph: wrong operands for " + op.String())
 	}
 	var values [3]float64
 	constant := true

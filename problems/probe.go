@@ -127,10 +127,8 @@ func (p *probe) pickInBall(pick picker, inputs []*graph.Expr, radius float64) {
 func (p *probe) compute(from, to int) {
 	for r := from; r < to; r++ {
 		in := p.instruction(r)
-		x, a := in.Value, p.values[in.Args[0]]
-		if in.Op != program.Const {
-			x = in.Op.Apply(a, p.values[in.Args[1]], p.values[in.Args[2]])
-		}
+		a := p.values[in.Args[0]]
+		x := in.Apply(a, p.values[in.Args[1]], p.values[in.Args[2]])
 		switch size := math.Abs(x); {
 		case size > math.MaxFloat32:
 			x *= math.Inf(1)

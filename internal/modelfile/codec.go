@@ -25,6 +25,7 @@ const (
 	networkVersion = "1"
 	lawVersion     = "2"
 	gridVersion    = "3"
+	latestVersion  = "4" // any of those, with something that their releases would misread
 )
 
 // metadata is the safetensors metadata, whose values must be strings.
@@ -83,6 +84,9 @@ func (f *File) Write(w io.Writer) error {
 	default:
 		addLayers(tensors, f.Network.Network, f.Network.Weights)
 	}
+	if f.addTables(tensors) {
+		version = latestVersion
+	}
 	for name, data := range f.State {
 		tensors[statePrefix+name] = tensor{shape: []int{len(data)}, data: data}
 	}
@@ -106,8 +110,8 @@ func Read(r io.Reader) (*File, error) {
 	if meta.Format != formatName {
 		return nil, errForeign
 	}
-	if !slices.Contains([]string{networkVersion, lawVersion, gridVersion}, meta.Version) {
-		return nil, fmt.Errorf("the model file has format version %.10q and this hjlearn reads up to version %s; upgrade hjlearn", meta.Version, gridVersion)
+	if !slices.Contains([]string{networkVersion, lawVersion, gridVersion, latestVersion}, meta.Version) {
+		return nil, fmt.Errorf("the model file has format version %.10q and this hjlearn reads up to version %s; upgrade hjlearn", meta.Version, latestVersion)
 	}
 	tensors, data, err := readTensors(r, fields)
 	if err != nil {
@@ -134,6 +138,9 @@ func assemble(model string, tensors map[string]tensor) (*File, error) {
 		err = f.Grid.takeTensors(tensors)
 	default:
 		f.Network.Weights, err = takeLayers(tensors, f.Network.Network)
+	}
+	if err == nil {
+		err = f.takeTables(tensors)
 	}
 	if err != nil {
 		return nil, err

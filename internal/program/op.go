@@ -28,7 +28,8 @@ const (
 	Less
 	LessEqual
 	Equal
-	Where // a != 0 ? b : c
+	Where  // a != 0 ? b : c
+	Lookup // Table.At(a, b), whose derivative is 0
 
 	NumOps
 )
@@ -43,6 +44,7 @@ var ops = [NumOps]struct {
 	Sin: {"sin", 1}, Cos: {"cos", 1}, Exp: {"exp", 1}, Log: {"log", 1}, Tanh: {"tanh", 1},
 	Atan2: {"atan2", 2}, Pow: {"pow", 2}, Min: {"min", 2}, Max: {"max", 2},
 	Less: {"less", 2}, LessEqual: {"less_equal", 2}, Equal: {"equal", 2}, Where: {"where", 3},
+	Lookup: {"lookup", 2},
 }
 
 func (op Op) String() string { return ops[op].name }
@@ -50,7 +52,8 @@ func (op Op) String() string { return ops[op].name }
 // Arity returns the number of operands.
 func (op Op) Arity() int { return ops[op].arity }
 
-// Apply computes the operation, ignoring operands beyond its arity. It panics for Const.
+// Apply computes the operation, ignoring operands beyond its arity. It panics for Const and
+// Lookup, which need their Instruction.
 func (op Op) Apply(a, b, c float64) float64 {
 	switch op {
 	case Add:

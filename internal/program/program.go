@@ -22,6 +22,18 @@ type Instruction struct {
 	Op    Op
 	Args  [3]int
 	Value float64 // of a Const
+	Table *Table  // of a Lookup
+}
+
+// Apply computes the instruction, ignoring operands beyond its arity.
+func (in *Instruction) Apply(a, b, c float64) float64 {
+	switch in.Op {
+	case Const:
+		return in.Value
+	case Lookup:
+		return in.Table.At(a, b)
+	}
+	return in.Op.Apply(a, b, c)
 }
 
 // Operands returns the registers that the instruction reads.
@@ -46,6 +58,8 @@ func (p *Program) Run(dst, registers []float64) {
 			results[i] = a - b
 		case Mul:
 			results[i] = a * b
+		case Lookup:
+			results[i] = in.Table.At(a, b)
 		default:
 			results[i] = in.Op.Apply(a, b, registers[in.Args[2]])
 		}
@@ -75,6 +89,9 @@ func (p *Program) Check(inputs, outputs int) error {
 		return fmt.Errorf("it maps %d numbers to %d, not %d to %d", p.Inputs, len(p.Outputs), inputs, outputs)
 	}
 	for i := range p.Code {
+		if in := &p.Code[i]; in.Op == Lookup && (in.Table == nil || len(in.Table.Values) == 0) {
+			return fmt.Errorf("instruction %d has no table", i)
+		}
 		for _, r := range p.Code[i].Operands() {
 			if r < 0 || r >= p.Inputs+i {
 				return fmt.Errorf("instruction %d reads register %d before it is written", i, r)
@@ -89,7 +106,7 @@ func (p *Program) Check(inputs, outputs int) error {
 	return nil
 }
 
-// MarshalText writes the instruction as "add 3 4" or "const 0.75".
+// MarshalText writes the instruction as "add 3 4", "const 0.75" or "lookup 3 4 DIGEST".
 func (in Instruction) MarshalText() ([]byte, error) {
 	text := []byte(in.Op.String())
 	if in.Op == Const {
@@ -98,15 +115,21 @@ func (in Instruction) MarshalText() ([]byte, error) {
 	for _, r := range in.Operands() {
 		text = strconv.AppendInt(append(text, ' '), int64(r), 10)
 	}
+	if in.Op == Lookup {
+		text = append(append(text, ' '), in.Table.Digest...)
+	}
 	return text, nil
 }
 
-// UnmarshalText is the inverse of MarshalText.
+// UnmarshalText is the inverse of MarshalText, but that a table has only its digest.
 func (in *Instruction) UnmarshalText(text []byte) (err error) {
 	words := strings.Split(string(text), " ")
 	*in = Instruction{}
 	for in.Op < NumOps && in.Op.String() != words[0] {
 		in.Op++
+	}
+	if last := len(words) - 1; in.Op == Lookup {
+		in.Table, words = &Table{Digest: words[last]}, words[:last]
 	}
 	if in.Op == NumOps || len(words) != 1+max(in.Op.Arity(), 1) {
 		return fmt.Errorf("unknown instruction %.40q", text)

@@ -13,7 +13,7 @@ import (
 // Package graph takes its rules from Gorgonia, so the two share none.
 func TestEveryOperationAgreesWithSymbolicDerivatives(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for op := program.Add; op < program.NumOps; op++ {
+	for op := program.Add; op < program.Lookup; op++ {
 		g := graph.New()
 		z := g.Vars(3)
 		operands := []*graph.Expr{z[0].Mul(z[1]), z[1].Mul(z[2]).Add(z[0]), z[2].Exp()}

@@ -20,7 +20,8 @@ type mapCode[T kernels.Number] struct {
 type segment struct {
 	code       []simd.Instruction
 	function   program.Op
-	x, y, a, b int // slots
+	table      *program.Table // of a Lookup
+	x, y, a, b int            // slots
 }
 
 // placedProgram identifies a mapCode.
@@ -68,11 +69,19 @@ func (p *batchPlan[T]) mapStage(stage kernels.Map) func(*block[T]) {
 			if len(s.code) > 0 {
 				m.kernels.Interpret(s.code, b.file, own, b.rows)
 			}
-			if s.function != 0 {
+			if s.table != nil {
+				lookUp(b.column(s.x), s.table, b.column(s.a), b.column(s.b))
+			} else if s.function != 0 {
 				m.kernels.Call(s.function, b.column(s.x), b.column(s.y), b.column(s.a), b.column(s.b))
 			}
 		}
 		m.store(stores, b)
+	}
+}
+
+func lookUp[T kernels.Number](dst []T, table *program.Table, rows, columns []T) {
+	for i := range dst {
+		dst[i] = T(table.At(float64(rows[i]), float64(columns[i])))
 	}
 }
 
@@ -129,7 +138,7 @@ func assemble(steps []step) []segment {
 		last := &segments[len(segments)-1]
 		a, b, to := place(s.a, 0), place(s.b, 0), place(s.to, simd.None)
 		if s.function != 0 {
-			*last = segment{last.code, s.function, to, place(s.cosine, to), a, b}
+			*last = segment{last.code, s.function, s.table, to, place(s.cosine, to), a, b}
 			segments = append(segments, segment{})
 			continue
 		}

@@ -16,7 +16,8 @@ type value struct {
 // step is a simd.Instruction on values, or else a call of a function. Unused values are nil.
 type step struct {
 	op         simd.Opcode
-	function   program.Op // zero for an instruction
+	function   program.Op     // zero for an instruction
+	table      *program.Table // of a Lookup
 	from, a, b *value
 	to, cosine *value
 }
@@ -58,6 +59,9 @@ func translate(p *program.Program, values []*value) []step {
 			return t.fuse(op, values[term], values[factors[0]], values[factors[1]])
 		}
 		switch {
+		case in.Op == program.Lookup:
+			values[r] = t.call(in.Op, values[x], values[y])
+			t.steps[len(t.steps)-1].table = in.Table
 		case fused[x]:
 			values[r] = sum(simd.ProductSub, y, x)
 		case in.Op.Arity() == 2 && fused[y]:

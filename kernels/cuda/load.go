@@ -47,6 +47,11 @@ func (m *machine) load(p *plan.Plan, cubin []byte) (err error) {
 	); err != nil {
 		return fmt.Errorf("clearing memory: %w", err)
 	}
+	for _, table := range p.Tables {
+		if err := store(m, m.memory.address(table.At), table.Values); err != nil {
+			return fmt.Errorf("copying a table: %w", err)
+		}
+	}
 
 	for i, steps := range p.Routines {
 		routine, err := capture(m.stream, func() error { return r.enqueue(r.lanes[0], steps, 0) })

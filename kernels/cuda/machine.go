@@ -52,12 +52,15 @@ func (m *machine) Read(dst []float32, at kernels.Addr) error    { return read(m,
 func (m *machine) Read64(dst []float64, at kernels.Addr) error  { return read(m, dst, at) }
 
 func write[T kernels.Number](m *machine, at kernels.Addr, src []T) error {
-	return m.access(at, len(src), func(to cu.DevicePtr) error {
-		if m.memory.double {
-			return upload(m.stream, to, converted[float64](src))
-		}
-		return upload(m.stream, to, converted[float32](src))
-	})
+	return m.access(at, len(src), func(to cu.DevicePtr) error { return store(m, to, src) })
+}
+
+// store uploads numbers in the memory's precision.
+func store[T kernels.Number](m *machine, to cu.DevicePtr, src []T) error {
+	if m.memory.double {
+		return upload(m.stream, to, converted[float64](src))
+	}
+	return upload(m.stream, to, converted[float32](src))
 }
 
 func converted[To, From kernels.Number](src []From) []To {

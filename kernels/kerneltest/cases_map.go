@@ -16,11 +16,12 @@ var (
 
 func programCases() []Case {
 	var cases []Case
-	for op := program.Const + 1; op < program.NumOps; op++ {
+	for op := program.Const + 1; op < program.Lookup; op++ {
 		cases = append(cases, Case{Name: "op/" + op.String(), build: func(s *scene) { s.operation(op) }})
 	}
 	return append(cases,
 		Case{Name: "op/const", build: constants},
+		Case{Name: "op/lookup", build: lookups},
 		Case{Name: "op/large angles", build: largeAngles},
 		Case{Name: "map/long program", build: longProgram},
 		Case{Name: "map/random programs", build: randomPrograms},
@@ -66,6 +67,36 @@ func constants(s *scene) {
 		}
 		return outputs
 	}))
+}
+
+// lookups reads two tables from two programs, within them, beyond them and at special values.
+func lookups(s *scene) {
+	const ordinary = 301
+	var tables []*program.Table
+	for _, shape := range [][2]int{{7, 5}, {1, 9}} {
+		values := make([]float32, shape[0]*shape[1])
+		kernels.Convert(values, s.uniform(len(values), 10))
+		tables = append(tables, program.NewTable(shape[0], shape[1], values))
+	}
+	row, column := s.uniform(ordinary, 10), s.uniform(ordinary, 10)
+	for _, a := range specialValues {
+		for _, b := range specialValues {
+			row, column = append(row, a), append(column, b)
+		}
+	}
+	in := []kernels.Operand{{At: s.numbers("row", row...)}, {At: s.numbers("column", column...)}}
+	for range 2 {
+		s.batch(len(row), mapping(in, s.table("entries", len(row), 4*len(tables)).Operands(), func(a *assembler) (outputs []int) {
+			for _, table := range tables {
+				at := func(row, column int) int {
+					return a.emit(program.Instruction{Op: program.Lookup, Args: [3]int{row, column}, Table: table})
+				}
+				outputs = append(outputs, at(0, 1), at(a.constant(2), 0), at(a.apply(program.Neg, 1), a.constant(4)), at(at(1, 1), at(0, 0)))
+			}
+			return outputs
+		}))
+		slices.Reverse(tables)
+	}
 }
 
 func largeAngles(s *scene) {

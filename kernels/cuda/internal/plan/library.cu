@@ -27,6 +27,12 @@ typedef unsigned long long Bits;
 __device__ __noinline__ Number sine(Number x) { return MATH(sin)(x); }
 __device__ __noinline__ Number cosine(Number x) { return MATH(cos)(x); }
 
+// The twin of program.Table.At.
+__device__ Index within(Number x, Index length) { return x >= (Number)length ? length - 1 : x > 0.f ? (Index)x : 0; }
+__device__ Number lookUp(const Number *table, Index rows, Index columns, Number row, Number column) {
+  return table[within(row, rows) * columns + within(column, columns)];
+}
+
 __device__ Bits mix(Bits z) {
   z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9ull;
   z = (z ^ z >> 27) * 0x94D049BB133111EBull;

@@ -10,7 +10,7 @@ import (
 )
 
 // expressions holds each operation in C, as a format for the registers that it reads.
-var expressions = [program.NumOps]string{
+var expressions = [program.Lookup]string{
 	program.Add:       "r%d + r%d",
 	program.Sub:       "r%d - r%d",
 	program.Mul:       "r%d * r%d",
@@ -107,7 +107,11 @@ func (w *mapWriter) block(m kernels.Map) {
 		w.line("const Number r%d = %s;", i, w.operand(in))
 	}
 	for i := range p.Code {
-		w.line("const Number r%d = %s;", p.Inputs+i, expression(&p.Code[i], w.Double))
+		if in := &p.Code[i]; in.Op == program.Lookup {
+			w.line("const Number r%d = %s;", p.Inputs+i, w.lookup(in))
+		} else {
+			w.line("const Number r%d = %s;", p.Inputs+i, expression(in, w.Double))
+		}
 	}
 	for i, out := range m.Out {
 		if out.Source != kernels.Column {

@@ -17,11 +17,12 @@ var library string
 
 // Plan is a module as a GPU runs it.
 type Plan struct {
-	Source   string   // CUDA C that holds no addresses, sizes or seed, so that similar modules share it
-	Kernels  []string // the names of those that the routines launch
-	Double   bool     // its numbers are float64
-	Size     int      // of the memory, in numbers: the module's own, then scratch that starts undefined
-	Operands []int64  // a table that the kernels of Maps read
+	Source   string      // CUDA C that holds no addresses, sizes or seed, so that similar modules share it
+	Kernels  []string    // the names of those that the routines launch
+	Double   bool        // its numbers are float64
+	Size     int         // of the memory, in numbers: the module's own, then scratch that starts undefined, then Tables
+	Tables   []Constants // what programs look up
+	Operands []int64     // a table that the kernels of Maps read
 	Routines [][]Step
 	Products []Gemm // all that the routines hold
 	Branches int    // of the widest Fork, and at least 1
@@ -62,11 +63,12 @@ func (Fork) isStep()      {}
 
 type planner struct {
 	Plan
-	module  *kernels.Module
-	scratch kernels.Module    // the module's layout, extended by the scratch now in use
-	names   map[string]string // of the generated functions and kernels, by their bodies
-	forked  bool
-	err     error
+	module    *kernels.Module
+	scratch   kernels.Module    // the module's layout, extended by the scratch now in use
+	names     map[string]string // of the generated functions and kernels, by their bodies
+	tableUses []tableUse
+	forked    bool
+	err       error
 }
 
 // New plans a module.
@@ -79,6 +81,7 @@ func New(m *kernels.Module) (*Plan, error) {
 			return nil, fmt.Errorf("routine %d: %w", i, p.err)
 		}
 	}
+	p.placeTables()
 	return &p.Plan, nil
 }
 

@@ -40,7 +40,7 @@ func training(m *kernels.Module, rows int) (kernels.Forward, kernels.Backward) {
 }
 
 func TestEveryOperationHasAnExpression(t *testing.T) {
-	for op := range program.NumOps {
+	for op := range program.Lookup {
 		if c := expression(&program.Instruction{Op: op}, false); c == "" || strings.Contains(c, "%!") {
 			t.Errorf("%v is %q", op, c)
 		}
