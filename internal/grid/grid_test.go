@@ -187,6 +187,19 @@ func TestEachKindOfProblemMatchesItsClosedForm(t *testing.T) {
 	}
 }
 
+// At a constant speed every node takes the longest step allowed. A Courant number of 1.4 doubles the error.
+func TestStepsDoNotWearDownAKink(t *testing.T) {
+	const turn = 2 * math.Pi
+	// z falls so fast that the value is that at the horizon.
+	s := trace(t, "a = angle('a')\nz = state('z', 0, 1000)\ndynamics({a: control('u', 1, 1), z: -1})\navoid(abs(a) / 2 + 2 * z, horizon = 2 * pi)")
+	solution := solve(t, s, Options{[]int{128, 7}, 0, minSlices})
+	for a := -3.0; a < 3; a += 0.1 {
+		if got, want := solution.value(turn, []float64{a, 0}), math.Abs(a)/2-2*turn; !(math.Abs(got-want) < 0.06) {
+			t.Errorf("at %v the value is %v, want %v", a, got, want)
+		}
+	}
+}
+
 func TestTheResultDoesNotDependOnTheCores(t *testing.T) {
 	var values [][]float32
 	for _, cores := range []int{1, 3} {

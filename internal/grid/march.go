@@ -15,9 +15,14 @@ import (
 )
 
 const (
-	courant  = 0.8
 	huge     = 1e30
 	maxSteps = 1_000_000
+)
+
+// The most cells that a step may cross. Beyond the first number kinks wear down faster, and from 1.74 steps are unstable.
+const (
+	domainCourant = 1.2
+	marginCourant = 1.6
 )
 
 // errUnsolvable reports a problem that cannot be solved on the nodes given.
@@ -38,11 +43,8 @@ func newMarch(ctx context.Context, device cpu.Device, s *system.System, f lattic
 	m = &march{device: device, system: s, Function: f}
 	n, nodes := len(f.Axes), f.Axes.Len()
 	for i, a := range f.Axes {
-		offsets, stride := make([]float32, nodes), f.Axes.Stride(i)
-		for node := range offsets {
-			offsets[node] = float32(a.At(node/stride%a.Nodes) - s.States[i].Centre())
-		}
-		m.fixed = append(m.fixed, stored(offsets))
+		stride := f.Axes.Stride(i)
+		m.fixed = append(m.fixed, repeating(a.Nodes*stride, func(node int) float32 { return float32(a.At(node/stride) - s.States[i].Centre()) }))
 	}
 	survey := make([][]float32, 2+n)
 	for i := range survey {
@@ -58,7 +60,7 @@ func newMarch(ctx context.Context, device cpu.Device, s *system.System, f lattic
 	}
 	m.least, m.greatest = survey[0], survey[1]
 
-	pace, fastest := 0.0, 0 // in cells for each unit of time
+	pace, fastest, x := 0.0, 0, make([]float64, n) // in steps for each unit of time
 	for node := range nodes {
 		here := 0 * float64(m.least[node]+m.greatest[node])
 		for i, a := range f.Axes {
@@ -67,16 +69,23 @@ func newMarch(ctx context.Context, device cpu.Device, s *system.System, f lattic
 		if !(here < huge) {
 			return nil, fmt.Errorf("%w: the dynamics or the sets are not finite at %s", errUnsolvable, m.describe(node))
 		}
-		if here > pace {
-			pace, fastest = here, node
+		if here/domainCourant <= pace {
+			continue
+		}
+		courant := marginCourant
+		if f.Axes.Place(x, node); s.Contains(x) {
+			courant = domainCourant
+		}
+		if here/courant > pace {
+			pace, fastest = here/courant, node
 		}
 	}
-	if steps := s.Horizon * pace / courant; steps > maxSteps {
+	if steps := s.Horizon * pace; steps > maxSteps {
 		return nil, fmt.Errorf("%w: it would take %.3g time steps, and the limit is %d; use fewer nodes or a shorter horizon. The dynamics are fastest at %s",
 			errUnsolvable, steps, maxSteps, m.describe(fastest))
 	}
 	for k, t := range f.Times[1:] {
-		m.steps = append(m.steps, max(1, int(math.Ceil((t-f.Times[k])*pace/courant))))
+		m.steps = append(m.steps, max(1, int(math.Ceil((t-f.Times[k])*pace))))
 	}
 	return m, nil
 }
@@ -103,7 +112,8 @@ func (m *march) totalSteps() (total int) {
 
 func (m *march) work() float64 { return float64(m.totalSteps()) * float64(m.Axes.Len()) }
 
-// run fills in the values by Shu and Osher's third-order TVD Runge-Kutta method. It tells advance of each step's work.
+// run fills in the values, and tells advance of each step's work. It uses the third-order TVD Runge-Kutta method of
+// four stages, which are Euler steps of half the length: for a third more work, it steps up to twice as far as that of three.
 func (m *march) run(ctx context.Context, advance func(work float64)) (_ *lattice.Function, err error) {
 	sweeper, err := newSweeper(m.device, stageProgram(m.system, m.Axes), 2)
 	if err != nil {
@@ -119,14 +129,17 @@ func (m *march) run(ctx context.Context, advance func(work float64)) (_ *lattice
 		share float32
 		in    []column
 		out   []float32
-	}{{1, m.columns(value, value), first}, {1.0 / 4, m.columns(value, first), second}, {2.0 / 3, m.columns(value, second), value}}
+	}{
+		{1, m.columns(value, value), first}, {1, m.columns(first, first), second},
+		{1.0 / 3, m.columns(value, second), first}, {1, m.columns(first, first), value},
+	}
 
 	f.Values = append(make([]float32, 0, len(f.Times)*nodes), value...)
 	for k, steps := range m.steps {
 		step := float32((f.Times[k+1] - f.Times[k]) / float64(steps))
 		for range steps {
 			for _, stage := range stages {
-				if err := sweeper.sweep(ctx, []float32{step, stage.share}, stage.in, stage.out); err != nil {
+				if err := sweeper.sweep(ctx, []float32{step / 2, stage.share}, stage.in, stage.out); err != nil {
 					return nil, err
 				}
 			}

@@ -22,6 +22,15 @@ func stored(values []float32) column {
 	return func(scratch []float32, first int) []float32 { return values[first:][:len(scratch)] }
 }
 
+// repeating returns a column with a period, which is all that it stores: a short one stays in cache.
+func repeating(period int, at func(node int) float32) column {
+	values := make([]float32, period+blockNodes)
+	for node := range values {
+		values[node] = at(node % period)
+	}
+	return func(scratch []float32, first int) []float32 { return values[first%period:][:len(scratch)] }
+}
+
 // sweeper runs a program at every node of a grid. Each core has a machine that holds one block,
 // so the grid needs no ghost nodes and is bounded by memory alone.
 type sweeper struct {
