@@ -30,14 +30,8 @@ type closedLoop interface {
 	Close() error
 }
 
-// reachSimulator is a network's or a grid's.
-type reachSimulator interface {
-	Run(times, states []float64, keep func(row int, path reach.Path) error) ([]reach.Outcome, error)
-	Close() error
-}
-
 type reachLoop struct {
-	reachSimulator
+	reach.Paths
 	outcomes  []reach.Outcome
 	undefined int
 }
@@ -45,11 +39,7 @@ type reachLoop struct {
 func (*reachLoop) columns() []string { return []string{"cost", inDomainColumn} }
 
 func (l *reachLoop) open(device kernels.Device, file *modelfile.File, rows int) (err error) {
-	if file.Grid != nil {
-		l.reachSimulator, err = reach.NewGridSimulator(file)
-	} else {
-		l.reachSimulator, err = reach.NewSimulator(device, file, rows)
-	}
+	l.Paths, err = reach.OpenPaths(device, file, rows)
 	return err
 }
 

@@ -50,7 +50,7 @@ func jobsCommand() *cobra.Command {
 		jobCommand(server, "delete", "Remove a job that is over, with its model", func(cmd *cobra.Command, c *client.Client, name string) (report, error) {
 			return nameReport{name, "Deleted " + name + ".\n"}, c.Delete(cmd.Context(), name)
 		}),
-		downloadCommand(server),
+		downloadCommand(server), curvesCommand(server),
 	)
 	return cmd
 }

@@ -22,6 +22,7 @@ type watcher struct {
 	started *pb.Started
 	result  *pb.Result
 	refused *pb.Certificate
+	history history
 }
 
 func newWatcher(out io.Writer) *watcher {
@@ -54,6 +55,7 @@ func (w *watcher) see(event *pb.Event) {
 			w.say("Back in the queue: " + s.GetReason())
 		}
 	case *pb.Event_Metrics:
+		w.history.add(news.Metrics)
 		if w.refused = news.Metrics.GetRefused(); w.refused == nil {
 			w.draw(news.Metrics)
 		}

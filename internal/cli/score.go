@@ -134,18 +134,27 @@ func (r *references) addControls(controls []float64) {
 	}
 }
 
-func (s *scoring) againstModel(in input) error {
-	other, err := readModel(s.cmd, in)
+// readComparable reads a model that can serve as a reference for m.
+func readComparable(cmd *cobra.Command, in input, m loadedModel) (loadedModel, error) {
+	other, err := readModel(cmd, in)
 	if err != nil {
-		return err
+		return other, err
 	}
-	ours, theirs := s.model.file.System, other.file.System
+	ours, theirs := m.file.System, other.file.System
 	if !slices.EqualFunc(ours.StateNames(), theirs.StateNames(), strings.EqualFold) || ours.Kind != theirs.Kind {
-		return fmt.Errorf("the model is for %s in (%s) and %s for %s in (%s); give a reference of the same kind and states",
+		return other, fmt.Errorf("the model is for %s in (%s) and %s for %s in (%s); give a reference of the same kind and states",
 			ours.Kind, strings.Join(ours.StateNames(), ", "), in.name, theirs.Kind, strings.Join(theirs.StateNames(), ", "))
 	}
 	if ours.Source != theirs.Source || !slices.Equal(ours.Params, theirs.Params) {
-		notef(s.cmd, "Note: the two models come from different problem files or parameters.")
+		notef(cmd, "Note: the two models come from different problem files or parameters.")
+	}
+	return other, nil
+}
+
+func (s *scoring) againstModel(in input) error {
+	other, err := readComparable(s.cmd, in, s.model)
+	if err != nil {
+		return err
 	}
 	return s.sample(func(r *references) error { return s.consult(other, r) })
 }
@@ -170,42 +179,62 @@ func (s *scoring) sample(fill func(*references) error) error {
 }
 
 func (s *scoring) againstTable(in input) error {
-	layout, problem := s.model.layout(), s.model.file.System
-	layout.DefaultTime, layout.Reference = s.time, true
-	var params []system.Param
-	if problem.Kind == system.Minimize {
-		layout.Optional, params = s.model.Controls(), problem.Params
-	}
-	controls := len(layout.Optional)
-	for _, p := range params {
-		layout.Optional = append(layout.Optional, p.Name)
-	}
-	reader, err := readTable(s.cmd, in, layout)
+	source, err := openReferences(s.cmd, in, s.model, s.time)
 	if err != nil {
 		return err
 	}
-	if s.cmd.Flags().Changed("time") && reader.Timed() {
+	if s.cmd.Flags().Changed("time") && source.Timed() {
 		return fmt.Errorf("%s has a column t; leave out --time", in.name)
 	}
 	if s.cmd.Flags().Changed("samples") {
 		notef(s.cmd, "Note: --samples has no effect on a table; every row counts.")
 	}
+	return source.each(s.add)
+}
+
+// referenceTable is a table with a column of values.
+type referenceTable struct {
+	*table.Reader
+	cmd      *cobra.Command
+	name     string
+	params   []system.Param
+	controls int
+}
+
+// openReferences gives the time to rows that have none.
+func openReferences(cmd *cobra.Command, in input, m loadedModel, time float64) (t referenceTable, err error) {
+	t = referenceTable{cmd: cmd, name: in.name}
+	layout, problem := m.layout(), m.file.System
+	layout.DefaultTime, layout.Reference = time, true
+	if problem.Kind == system.Minimize {
+		layout.Optional, t.params = m.Controls(), problem.Params
+	}
+	t.controls = len(layout.Optional)
+	for _, p := range t.params {
+		layout.Optional = append(layout.Optional, p.Name)
+	}
+	t.Reader, err = readTable(cmd, in, layout)
+	return t, err
+}
+
+// each calls use with the rows that are for the model's parameters, some at a time.
+func (t referenceTable) each(use func(references) error) error {
 	rows, kept := 0, 0
-	for chunk, err := range reader.Chunks(scoredRows) {
+	for chunk, err := range t.Chunks(scoredRows) {
 		if err != nil {
 			return err
 		}
-		r := rowsFor(params, chunk, controls)
+		r := rowsFor(t.params, chunk, t.controls)
 		if rows, kept = rows+chunk.Len(), kept+len(r.times); len(r.times) > 0 {
-			if err := s.add(r); err != nil {
+			if err := use(r); err != nil {
 				return err
 			}
 		}
 	}
 	if kept == 0 && rows > 0 {
-		return fmt.Errorf("%s has columns for the problem's parameters, and no row with the model's values, %v", in.name, params)
+		return fmt.Errorf("%s has columns for the problem's parameters, and no row with the model's values, %v", t.name, t.params)
 	} else if kept < rows {
-		notef(s.cmd, "Note: %d of %d rows are for other values of the parameters, and were left out.", rows-kept, rows)
+		notef(t.cmd, "Note: %d of %d rows are for other values of the parameters, and were left out.", rows-kept, rows)
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 	flags.Int32Var(&spec.Steps, "steps", 0, "training steps")
 	flags.Int32Var(&spec.Batch, "batch", 0, "samples in each step")
 	budget := flags.Duration("budget", 0, "end within this computing time, such as 30s or 5m, with sizes to suit")
-	launcher := a.launcherFlags(cmd, spec)
+	launcher, curves := a.launcherFlags(cmd, spec), newCurvesFlag(cmd)
 	return func() error {
 		if place.Output == "" && (!*launcher.detach || place.Resume) {
 			return fmt.Errorf("name the model file to write; usage: %s", cmd.UseLine())
@@ -97,7 +97,11 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 		if flags.Changed("budget") {
 			spec.Budget = durationpb.New(*budget)
 		}
+		if err := curves.check(cmd, place.Output, *launcher.detach); err != nil {
+			return err
+		}
 		watcher, err := launcher.launch(place)
+		curves.draw(cmd, watcher)
 		if watcher == nil || err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package plot
 
 import (
 	"fmt"
-	"image/color"
 	"io"
 	"math"
 
@@ -11,7 +10,6 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
 )
 
 // Panel is one pair of axes.
@@ -43,22 +41,21 @@ const (
 	Solid Style = iota
 	Dashed
 	Dots
+	Curve // a line that does not mark its points
 )
 
-// palette is Okabe and Ito's, which colour-blind readers can tell apart.
-var palette = []color.RGBA{{110, 110, 110, 255}, {0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}}
+var palette = []Colour{Grey, Blue, Vermillion, Green, Pink}
 
-// Figure writes panels as a PNG, so many in each row. Their legend is the first one's, and stands beside them.
-func Figure(w io.Writer, columns int, panels []Panel) error {
+// Figure writes panels, so many in each row. Their legend is the first one's, and stands beside them.
+func Figure(w io.Writer, format Format, columns int, panels []Panel) error {
 	const width, height, legendWidth, gap = 10 * vg.Centimeter, 8 * vg.Centimeter, 5 * vg.Centimeter, 4 * vg.Millimeter
 	columns = min(columns, len(panels))
 	tiles := draw.Tiles{Rows: (len(panels) + columns - 1) / columns, Cols: columns, PadX: gap, PadY: gap, PadTop: gap, PadBottom: gap, PadLeft: gap, PadRight: legendWidth}
-	image := vgimg.NewWith(vgimg.UseWH(width*vg.Length(columns)+legendWidth, height*vg.Length(tiles.Rows)), vgimg.UseDPI(110))
 	legend, plots := plot.NewLegend(), make([]*plot.Plot, len(panels))
 	var xs, ys []*plot.Axis
 	for i, panel := range panels {
-		plots[i] = plot.New()
-		plots[i].Title.Text = panel.Title
+		plots[i] = newPlot()
+		plots[i].Title.Text = fit(panel.Title, plots[i].Title.TextStyle, width-gap)
 		plots[i].Add(plotter.NewGrid())
 		for _, series := range panel.Series {
 			thumbnails, err := panel.add(plots[i], series)
@@ -72,14 +69,13 @@ func Figure(w io.Writer, columns int, panels []Panel) error {
 	}
 	panels[0].X.apply(xs)
 	panels[0].Y.apply(ys)
-	canvas := draw.New(image)
-	for i, p := range plots {
-		p.Draw(tiles.At(canvas, i%columns, i/columns))
-	}
-	legend.Top, legend.Left, legend.Padding = true, true, vg.Millimeter
-	legend.Draw(draw.Crop(canvas, width*vg.Length(columns)+gap, 0, 0, -3*gap))
-	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(w)
-	return err
+	legend.Top, legend.Left, legend.Padding, legend.TextStyle.Font = true, true, vg.Millimeter, keyLettering.Font
+	return format.write(w, width*vg.Length(columns)+legendWidth, height*vg.Length(tiles.Rows), func(canvas draw.Canvas) {
+		for i, p := range plots {
+			p.Draw(tiles.At(canvas, i%columns, i/columns))
+		}
+		legend.Draw(draw.Crop(canvas, width*vg.Length(columns)+gap, 0, 0, -3*gap))
+	})
 }
 
 // place returns where a number is on the axis. It takes logarithms itself, since plot.LogScale
@@ -100,11 +96,20 @@ func (a Axis) apply(axes []*plot.Axis) {
 		lo, hi = 0, 1
 	}
 	for _, axis := range axes {
+		axis.Tick.Marker = plot.TickerFunc(roundNumbers)
 		if axis.Label.Text, axis.Min, axis.Max = a.Label, lo, hi; a.Log {
 			axis.Tick.Marker, axis.Min = plot.TickerFunc(decades), math.Floor(lo+1e-9)
 			axis.Max = max(math.Ceil(hi-1e-9), axis.Min+1)
 		}
 	}
+}
+
+func roundNumbers(lo, hi float64) (ticks []plot.Tick) {
+	span := Span{Lo: lo, Hi: hi}
+	for _, tick := range span.Ticks() {
+		ticks = append(ticks, plot.Tick{Value: span.At(tick.Share), Label: tick.Label})
+	}
+	return ticks
 }
 
 func decades(lo, hi float64) (ticks []plot.Tick) {
@@ -127,6 +132,10 @@ func (panel Panel) add(p *plot.Plot, s Series) ([]plot.Thumbnailer, error) {
 	}
 	colour := palette[s.Colour%len(palette)]
 	line.Color, dots.GlyphStyle = colour, draw.GlyphStyle{Color: colour, Radius: 1.2, Shape: draw.CircleGlyph{}}
+	if s.Style == Curve && len(points) > 1 {
+		p.Add(line)
+		return []plot.Thumbnailer{line}, nil
+	}
 	switch p.Add(dots); s.Style {
 	case Dots:
 		return []plot.Thumbnailer{dots}, nil

@@ -33,10 +33,10 @@ func Name(c feedback.Cell) string { return cmp.Or(string(c.Method), "LQR") }
 // Write puts the tables and the plots in a folder.
 func (r *Report) Write(folder string) error {
 	against := func(label string, measure func(Row) float64) func(io.Writer) error {
-		return func(w io.Writer) error { return plot.Figure(w, 2, r.curves(label, measure)) }
+		return func(w io.Writer) error { return plot.Figure(w, plot.PNG, 2, r.curves(label, measure)) }
 	}
 	byStart := func(label string, measure func(cost, optimal float64) float64) func(io.Writer) error {
-		return func(w io.Writer) error { return plot.Figure(w, 4, r.scatters(label, measure)) }
+		return func(w io.Writer) error { return plot.Figure(w, plot.PNG, 4, r.scatters(label, measure)) }
 	}
 	for name, write := range map[string]func(io.Writer) error{
 		"study.csv":         r.writeSummary,
