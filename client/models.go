@@ -44,6 +44,9 @@ func (c *Client) Evaluate(ctx context.Context, model string, states, times []flo
 		Values: make([]float64, rows), Gradients: make([]float64, rows*n), InDomain: make([]bool, rows),
 		Controls: make([]float64, rows*controls), Disturbances: make([]float64, rows*disturbances), Warnings: m.GetWarnings(),
 	}
+	if m.GetCertified() {
+		all.Certified = make([]bool, rows)
+	}
 	batch := max(1, int(m.GetMaxRows())/inFlight)
 	group, batchCtx := errgroup.WithContext(ctx)
 	group.SetLimit(inFlight)
@@ -63,6 +66,9 @@ func (c *Client) Evaluate(ctx context.Context, model string, states, times []flo
 			copy(all.Controls[first*controls:], part.GetControls())
 			copy(all.Disturbances[first*disturbances:], part.GetDisturbances())
 			copy(all.InDomain[first:], part.GetInDomain())
+			if all.Certified != nil {
+				copy(all.Certified[first:], part.GetCertified())
+			}
 			return nil
 		})
 	}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/hjlearn/hjlearn/model"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
@@ -20,10 +22,19 @@ func shapeOf(m *model.Model) shape {
 	return shape{len(m.States()), len(m.Controls()), len(m.Disturbances())}
 }
 
+// replyBytes is the size of one row's answer.
+func (s shape) replyBytes() int { return 8*(1+s.states+s.controls+s.disturbances) + 2 }
+
 // maxRows keeps a reply, which is larger than its request, within what any gRPC client accepts.
-func (s shape) maxRows() int {
-	const replyBytes = 4<<20 - 64<<10
-	return replyBytes / (8*(1+s.states+s.controls+s.disturbances) + 1)
+func (s shape) maxRows() int { return (4<<20 - 64<<10) / s.replyBytes() }
+
+// reserve takes memory for a call's rows. It does not wait, as a waiting call would hold its request.
+func (s *modelsService) reserve(size shape, rows int) (release func(), err error) {
+	bytes := int64(rows * (8*(1+size.states) + size.replyBytes()))
+	if !s.evaluating.TryAcquire(bytes) {
+		return nil, status.Errorf(codes.Unavailable, "the calls of Evaluate in progress hold %d MiB already; try again", evaluatingBytes>>20)
+	}
+	return func() { s.evaluating.Release(bytes) }, nil
 }
 
 func (s *modelsService) Evaluate(ctx context.Context, request *pb.EvaluateRequest) (*pb.EvaluateResponse, error) {
@@ -37,9 +48,17 @@ func (s *modelsService) Evaluate(ctx context.Context, request *pb.EvaluateReques
 		return nil, err
 	}
 	rows := len(times)
+	release, err := s.reserve(size, rows)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	reply := &pb.EvaluateResponse{
 		Values: make([]float64, rows), Gradients: make([]float64, rows*size.states), InDomain: make([]bool, rows),
 		Controls: make([]float64, rows*size.controls), Disturbances: make([]float64, rows*size.disturbances), Warnings: warnings(m),
+	}
+	if _, ok := m.Certificate(); ok {
+		reply.Certified = make([]bool, rows)
 	}
 	// Calls take turns on the cores a block at a time, so a large batch does not hold up a small one.
 	const block = 960
@@ -59,6 +78,9 @@ func (s *modelsService) Evaluate(ctx context.Context, request *pb.EvaluateReques
 					evaluator.EvaluateAll(times[first:end], states[first*size.states:end*size.states], func(i int, answer *model.Answer) {
 						row := first + i
 						reply.Values[row], reply.InDomain[row] = answer.Value, answer.InDomain
+						if answer.Certified {
+							reply.Certified[row] = true
+						}
 						copy(reply.Gradients[row*size.states:], answer.Gradient)
 						copy(reply.Controls[row*size.controls:], answer.Control)
 						copy(reply.Disturbances[row*size.disturbances:], answer.Disturbance)

@@ -26,13 +26,16 @@ const (
 	maxUploads    = 10_000
 	// cacheBytes is the size of the files whose models are kept for Evaluate.
 	cacheBytes = 64 << 20
+	// evaluatingBytes bounds the requests and replies of all the calls of Evaluate in progress.
+	evaluatingBytes = 512 << 20
 )
 
 type modelsService struct {
 	pb.UnimplementedModelsServer
 	*process
-	cores   *semaphore.Weighted
-	parsing *semaphore.Weighted // in bytes of files, as reading one takes several times its size
+	cores      *semaphore.Weighted
+	parsing    *semaphore.Weighted // in bytes of files, as reading one takes several times its size
+	evaluating *semaphore.Weighted // in bytes
 
 	mu          sync.Mutex
 	cache       map[string]*model.Model // by checksum
@@ -43,6 +46,7 @@ func newModelsService(p *process) *modelsService {
 	return &modelsService{
 		process: p, cache: map[string]*model.Model{},
 		cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))), parsing: semaphore.NewWeighted(maxModelBytes),
+		evaluating: semaphore.NewWeighted(evaluatingBytes),
 	}
 }
 
@@ -125,6 +129,7 @@ func (s *modelsService) GetModel(ctx context.Context, request *pb.GetModelReques
 		Artifact: artifact, Problem: m.Name(), Kind: string(m.Kind()), Horizon: m.Horizon(),
 		Controls: m.Controls(), Disturbances: m.Disturbances(), MaxRows: int32(shapeOf(m).maxRows()), Warnings: warnings(m),
 	}
+	_, described.Certified = m.Certificate()
 	for _, state := range m.States() {
 		described.States = append(described.States, state.Name)
 	}

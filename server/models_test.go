@@ -38,7 +38,9 @@ func TestEvaluateAnswersAsTheModelPackageDoes(t *testing.T) {
 		states := uniform(3 * rows)
 		for _, times := range [][]float64{nil, {0.5}, uniform(rows)} {
 			got := must(s.Evaluate(ctx, name, states, times))(t)
-			mentions(t, strings.Join(got.GetWarnings(), ""), "poor")
+			if mentions(t, strings.Join(got.GetWarnings(), ""), "poor"); got.GetCertified() != nil {
+				t.Error("a model without a certificate says which states are certified")
+			}
 			each := times
 			if len(times) != rows {
 				each = slices.Repeat(append(times, 1)[:1], rows)
@@ -59,6 +61,18 @@ func TestEvaluateAnswersAsTheModelPackageDoes(t *testing.T) {
 	refused(t, evaluate(uniform(4), nil), codes.InvalidArgument, "multiple of the model's 3")
 	refused(t, evaluate(uniform(9), uniform(2)), codes.InvalidArgument, "times has 2")
 	refused(t, evaluate([]float64{0, 0, 0, 0, math.NaN(), 0}, nil), codes.InvalidArgument, "NaN in row 1")
+}
+
+func TestEvaluateSaysWhichStatesAreCertified(t *testing.T) {
+	s, ctx := serve(t), t.Context()
+	name := must(s.Upload(ctx, bytes.NewReader(must(os.ReadFile("../testdata/format1/certified.safetensors"))(t))))(t)
+	// A car that leaves the disc behind, one inside it, and one outside the domain.
+	states, want := []float64{0.8, 0, 0, 0, 0, 0, 2, 0, 0}, []bool{true, false, false}
+	for _, copies := range []int{1, 10_000} { // the client splits the second
+		if got := must(s.Evaluate(ctx, name, slices.Repeat(states, copies), nil))(t); !slices.Equal(got.GetCertified(), slices.Repeat(want, copies)) {
+			t.Errorf("%d copies are not certified as %v", copies, want)
+		}
+	}
 }
 
 // zeros never ends.

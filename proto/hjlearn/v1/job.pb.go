@@ -710,7 +710,7 @@ type Started struct {
 	Problem string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
 	Width   int32  `protobuf:"varint,3,opt,name=width,proto3" json:"width,omitempty"`
 	Depth   int32  `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
-	// Samples in each step, or in each attempt to certify.
+	// Samples in each step, or the most in an attempt to certify.
 	Batch int32 `protobuf:"varint,5,opt,name=batch,proto3" json:"batch,omitempty"`
 	// The step that the job goes on from: 0 unless it resumes.
 	Step int32 `protobuf:"varint,6,opt,name=step,proto3" json:"step,omitempty"`

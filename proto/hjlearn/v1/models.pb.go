@@ -39,7 +39,9 @@ type Model struct {
 	// The most rows that one call of Evaluate takes, so that request and reply stay below 4 MiB.
 	MaxRows int32 `protobuf:"varint,8,opt,name=max_rows,json=maxRows,proto3" json:"max_rows,omitempty"`
 	// Reasons not to rely on it: it is unfinished, or its verdict was poor.
-	Warnings      []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Whether it has a certificate.
+	Certified     bool `protobuf:"varint,10,opt,name=certified,proto3" json:"certified,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -135,6 +137,13 @@ func (x *Model) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Model) GetCertified() bool {
+	if x != nil {
+		return x.Certified
+	}
+	return false
 }
 
 type UploadModelRequest struct {
@@ -428,7 +437,9 @@ type EvaluateResponse struct {
 	// False outside the states and times that the model was trained for. Do not trust those rows.
 	InDomain []bool `protobuf:"varint,5,rep,packed,name=in_domain,json=inDomain,proto3" json:"in_domain,omitempty"`
 	// As in Model.
-	Warnings      []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// True in the set of the model's certificate, with the whole horizon to go. Empty if it has no certificate.
+	Certified     []bool `protobuf:"varint,7,rep,packed,name=certified,proto3" json:"certified,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -505,12 +516,19 @@ func (x *EvaluateResponse) GetWarnings() []string {
 	return nil
 }
 
+func (x *EvaluateResponse) GetCertified() []bool {
+	if x != nil {
+		return x.Certified
+	}
+	return nil
+}
+
 var File_hjlearn_v1_models_proto protoreflect.FileDescriptor
 
 const file_hjlearn_v1_models_proto_rawDesc = "" +
 	"\n" +
 	"\x17hjlearn/v1/models.proto\x12\n" +
-	"hjlearn.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x15hjlearn/v1/jobs.proto\"\x90\x02\n" +
+	"hjlearn.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x15hjlearn/v1/jobs.proto\"\xae\x02\n" +
 	"\x05Model\x120\n" +
 	"\bartifact\x18\x01 \x01(\v2\x14.hjlearn.v1.ArtifactR\bartifact\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x12\n" +
@@ -520,7 +538,9 @@ const file_hjlearn_v1_models_proto_rawDesc = "" +
 	"\bcontrols\x18\x06 \x03(\tR\bcontrols\x12\"\n" +
 	"\fdisturbances\x18\a \x03(\tR\fdisturbances\x12\x19\n" +
 	"\bmax_rows\x18\b \x01(\x05R\amaxRows\x12\x1a\n" +
-	"\bwarnings\x18\t \x03(\tR\bwarnings\"(\n" +
+	"\bwarnings\x18\t \x03(\tR\bwarnings\x12\x1c\n" +
+	"\tcertified\x18\n" +
+	" \x01(\bR\tcertified\"(\n" +
 	"\x12UploadModelRequest\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"%\n" +
 	"\x0fGetModelRequest\x12\x12\n" +
@@ -533,14 +553,15 @@ const file_hjlearn_v1_models_proto_rawDesc = "" +
 	"\x0fEvaluateRequest\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x16\n" +
 	"\x06states\x18\x02 \x03(\x01R\x06states\x12\x14\n" +
-	"\x05times\x18\x03 \x03(\x01R\x05times\"\xc1\x01\n" +
+	"\x05times\x18\x03 \x03(\x01R\x05times\"\xdf\x01\n" +
 	"\x10EvaluateResponse\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\x01R\x06values\x12\x1c\n" +
 	"\tgradients\x18\x02 \x03(\x01R\tgradients\x12\x1a\n" +
 	"\bcontrols\x18\x03 \x03(\x01R\bcontrols\x12\"\n" +
 	"\fdisturbances\x18\x04 \x03(\x01R\fdisturbances\x12\x1b\n" +
 	"\tin_domain\x18\x05 \x03(\bR\binDomain\x12\x1a\n" +
-	"\bwarnings\x18\x06 \x03(\tR\bwarnings2\xe6\x02\n" +
+	"\bwarnings\x18\x06 \x03(\tR\bwarnings\x12\x1c\n" +
+	"\tcertified\x18\a \x03(\bR\tcertified2\xe6\x02\n" +
 	"\x06Models\x12E\n" +
 	"\vUploadModel\x12\x1e.hjlearn.v1.UploadModelRequest\x1a\x14.hjlearn.v1.Artifact(\x01\x12:\n" +
 	"\bGetModel\x12\x1b.hjlearn.v1.GetModelRequest\x1a\x11.hjlearn.v1.Model\x12K\n" +

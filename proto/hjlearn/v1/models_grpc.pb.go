@@ -43,6 +43,7 @@ type ModelsClient interface {
 	// Removes an upload. Jobs that were created from it have their own copies.
 	DeleteModel(ctx context.Context, in *DeleteModelRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Gives the value, its gradient and the best inputs for a batch of states. It runs on the server's CPU and waits for no job.
+	// It is UNAVAILABLE, and can be repeated, while the calls in progress hold 512 MiB of numbers.
 	Evaluate(ctx context.Context, in *EvaluateRequest, opts ...grpc.CallOption) (*EvaluateResponse, error)
 }
 
@@ -123,6 +124,7 @@ type ModelsServer interface {
 	// Removes an upload. Jobs that were created from it have their own copies.
 	DeleteModel(context.Context, *DeleteModelRequest) (*emptypb.Empty, error)
 	// Gives the value, its gradient and the best inputs for a batch of states. It runs on the server's CPU and waits for no job.
+	// It is UNAVAILABLE, and can be repeated, while the calls in progress hold 512 MiB of numbers.
 	Evaluate(context.Context, *EvaluateRequest) (*EvaluateResponse, error)
 	mustEmbedUnimplementedModelsServer()
 }
