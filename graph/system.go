@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/internal/system"
 )
 
@@ -33,4 +34,15 @@ func Project(s *system.System, x []*Expr) []*Expr {
 		}
 	}
 	return x
+}
+
+// CallAt is System.EvalAt: it calls one of a system's programs with the time t to go.
+func CallAt(s *system.System, p *program.Program, t *Expr, inputs ...[]*Expr) []*Expr {
+	switch {
+	case !s.Timed:
+		return t.graph.Call(p, inputs...)
+	case s.Kind != system.Forward:
+		t = t.graph.Const(0).Max(t.Neg().Shift(s.Horizon)) // in this order, it has its slope at the horizon too
+	}
+	return t.graph.Call(p, slices.Concat(inputs...), []*Expr{t})
 }

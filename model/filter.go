@@ -95,6 +95,8 @@ func (f *Filter) check(o FilterOptions) error {
 	switch m := f.evaluator.model; {
 	case m.Kind() == Minimize:
 		return errors.New("a filter is for avoid and reach models; a feedback law of a minimize problem has no set to keep to")
+	case m.Kind() == Forward:
+		return errors.New("a filter is for avoid and reach models; a forward model says where the state can get to, and has no goal to keep to")
 	case !m.Finished():
 		return errors.New("the model is unfinished, so a filter cannot rely on it; finish it with `hjlearn train --resume`")
 	case len(f.wanted) == 0:
@@ -120,10 +122,9 @@ func (f *Filter) check(o FilterOptions) error {
 func (f *Filter) fastestNear(level float64) (fastest float64) {
 	type probe struct{ distance, speed float64 }
 	var found []probe
-	s := f.plant.system
-	for x := range f.plant.probes() {
-		if score := f.look(s.Horizon, x); finite(score) {
-			found = append(found, probe{math.Abs(score - level), f.plant.speed(x, f.gradient) + math.Abs(f.countdown())})
+	for t, x := range f.plant.probes() {
+		if score := f.look(t, x); finite(score) {
+			found = append(found, probe{math.Abs(score - level), f.plant.speed(t, x, f.gradient) + math.Abs(f.countdown())})
 		}
 	}
 	slices.SortFunc(found, func(a, b probe) int { return cmp.Compare(a.distance, b.distance) })
@@ -160,14 +161,14 @@ func (f *Filter) look(t float64, x []float64) (score float64) {
 
 // countdown returns how fast the passing of time raises the score.
 func (f *Filter) countdown() float64 {
-	if f.plant.system.Kind == Avoid {
+	if f.plant.system.Timeless() {
 		return 0
 	}
-	return f.decision.Drift
+	return -f.plant.system.Kind.Sign() * f.decision.Drift
 }
 
-// Apply decides on the control at state x. For Reach, t is the time that is left to arrive in. An Avoid
-// filter ignores t and always looks a whole horizon ahead. The nominal control must lie within any ball
+// Apply decides on the control at state x. t is the time that is left. An Avoid filter ignores it and always looks
+// a whole horizon ahead, unless the problem calls time() or has tube = False. The nominal control must lie within any ball
 // that limits it; if it is not finite, the safest takes its place. A state that is not finite is Infeasible
 // and gives NaN. The next call overwrites the Decision. It panics if x or nominal has the wrong length.
 func (f *Filter) Apply(t float64, x, nominal []float64) *Decision {
@@ -175,11 +176,11 @@ func (f *Filter) Apply(t float64, x, nominal []float64) *Decision {
 	if len(x) != len(s.States) || len(nominal) != len(s.Controls) {
 		panic(fmt.Sprintf("model: got %d states and %d controls, want %d and %d", len(x), len(nominal), len(s.States), len(s.Controls)))
 	}
-	if s.Kind == Avoid {
+	if s.Timeless() {
 		t = s.Horizon
 	}
 	d.Barrier = f.look(t, x) - f.edge
-	f.plant.moveTo(x)
+	f.plant.moveTo(t, x)
 	safest, usable := f.safest[:len(nominal)], finite(nominal...)
 	if !usable {
 		nominal = safest

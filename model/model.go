@@ -12,7 +12,7 @@ import (
 	"github.com/hjlearn/hjlearn/internal/system"
 )
 
-// Kind is the question that a model answers. For Avoid and Reach, its method Good reports whether a value means success.
+// Kind is the question that a model answers. But for Minimize, its method Good reports whether a value means success.
 type Kind = system.Kind
 
 const (
@@ -20,12 +20,16 @@ const (
 	Avoid = system.Avoid
 	// Reach means that the control can reach the target, past any obstacle, from states with value ≤ 0.
 	Reach = system.Reach
+	// Forward means that some inputs lead from the start set to the states with value ≤ 0. Its time
+	// counts from the start, and its inputs are those with which such a path arrives.
+	Forward = system.Forward
 	// Minimize means that the control is a feedback law, and the value estimates its cost from here on.
 	Minimize = system.Minimize
 )
 
 // State is one coordinate: its Name, its range from Lo to Hi, and whether it is Periodic.
 // Its method Domain gives the range that the model covers, which for Minimize is wider.
+// The last ones may be parameters of which the model covers a range; those have a Default.
 type State = system.State
 
 // Model is a value function and its controller. It is safe for concurrent use.

@@ -12,6 +12,7 @@ import (
 // plant evaluates a system's dynamics at one state after another.
 type plant struct {
 	system *system.System
+	t      float64 // to go
 	x      []float64
 	limits box
 
@@ -22,22 +23,24 @@ func newPlant(s *system.System) *plant {
 	n, controls := len(s.States), len(s.Controls)
 	return &plant{
 		system: s, x: make([]float64, n), limits: make(box, 2*s.Inputs()),
-		registers: make([]float64, max(s.Dynamics.Registers(), s.Bounds.Registers())),
+		registers: make([]float64, max(s.Dynamics.Registers(), s.Bounds.Registers())+1),
 		rates:     make([]float64, n), levers: make([]float64, controls), trial: make([]float64, controls),
 	}
 }
 
-func (p *plant) moveTo(x []float64) {
+func (p *plant) moveTo(t float64, x []float64) {
+	p.t = t
 	copy(p.x, x)
 	p.system.Wrap(p.x)
-	copy(p.registers, p.x)
+	p.registers[copy(p.registers, p.x)] = p.system.Clock(t) // a program without a clock writes over it
 	p.system.Bounds.Run(p.limits, p.registers)
 }
 
 // climb returns gradient·f under the inputs.
 func (p *plant) climb(gradient, u, d []float64) float64 {
 	n := copy(p.registers, p.x)
-	copy(p.registers[n+copy(p.registers[n:], u):], d)
+	n += copy(p.registers[n:], u)
+	p.registers[n+copy(p.registers[n:], d)] = p.system.Clock(p.t)
 	p.system.Dynamics.Run(p.rates, p.registers)
 	return dot(gradient, p.rates)
 }
@@ -65,25 +68,29 @@ func (p *plant) extremes(gradient []float64) (u, d [2][]float64) {
 		for _, slope := range gradient {
 			arguments = append(arguments, sign*slope)
 		}
-		inputs := p.system.Policy.Eval(arguments...)
+		inputs := p.system.EvalAt(p.system.Policy, p.t, arguments)
 		u[side], d[side] = inputs[:len(p.trial)], inputs[len(p.trial):]
 	}
 	return u, d
 }
 
 // speed returns the largest |gradient·f| at x, which is where both sides push the same way.
-func (p *plant) speed(x, gradient []float64) float64 {
-	p.moveTo(x)
+func (p *plant) speed(t float64, x, gradient []float64) float64 {
+	p.moveTo(t, x)
 	u, d := p.extremes(gradient)
 	return max(math.Abs(p.climb(gradient, u[0], d[1])), math.Abs(p.climb(gradient, u[1], d[0])))
 }
 
-// probes are the same random states each time. Each overwrites the last.
-func (p *plant) probes() iter.Seq[[]float64] {
-	return func(yield func([]float64) bool) {
+// probes are the same random states each time, with the horizon to go unless the system changes with time. Each overwrites the last.
+func (p *plant) probes() iter.Seq2[float64, []float64] {
+	return func(yield func(float64, []float64) bool) {
 		random, x := rand.New(rand.NewPCG(1, 1)), make([]float64, len(p.x))
 		for range 4096 {
-			if p.system.Sample(x, random.Float64); !yield(x) {
+			t := p.system.Horizon
+			if p.system.Timed {
+				t *= random.Float64()
+			}
+			if p.system.Sample(x, random.Float64); !yield(t, x) {
 				return
 			}
 		}
@@ -94,8 +101,8 @@ func (p *plant) probes() iter.Seq[[]float64] {
 // inside it acts as the levers predict, even against another disturbance.
 func (p *plant) suitsQP() bool {
 	random, gradient := rand.New(rand.NewPCG(2, 2)), make([]float64, len(p.x))
-	for x := range p.probes() {
-		p.moveTo(x)
+	for t, x := range p.probes() {
+		p.moveTo(t, x)
 		for i, state := range p.system.States {
 			gradient[i] = random.NormFloat64() / state.Radius()
 		}

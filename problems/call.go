@@ -92,7 +92,9 @@ type number float64
 
 func (n *number) Unpack(v starlark.Value) error {
 	x, ok := starlark.AsFloat(v)
-	if !ok {
+	if _, varies := v.(symbol); varies {
+		return fmt.Errorf("got %s, want a plain number, which a state or a parameter with a range is not", v.Type())
+	} else if !ok {
 		return fmt.Errorf("got %s, want a plain number", v.Type())
 	}
 	*n = number(x)

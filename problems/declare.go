@@ -28,13 +28,13 @@ func (t *tracer) declarations() []function {
 		{"dynamics({state: rate, ...})", statement(t.dynamics)},
 		{"avoid(failure, horizon)", statement(func(c call) error { return t.goal(c, system.Avoid, "failure") })},
 		{"reach(target, horizon, obstacle = None)", statement(func(c call) error { return t.goal(c, system.Reach, "target") })},
+		{"forward(start, horizon)", statement(func(c call) error { return t.goal(c, system.Forward, "start") })},
+		{"time()", t.time},
 		{"minimize(cost, horizon)", statement(t.minimize)},
 		{"starts({state: expression, ...})", statement(t.starts)},
 		{"uniform(lo, hi)", t.uniform},
 		{"nominal({control: expression, ...})", statement(t.nominal)},
 
-		unsupported("forward", "the goals are avoid, reach and minimize"),
-		unsupported("time", "add a state whose rate is 1"),
 		unsupported("field", "write the field as an expression"),
 		unsupported("distance_map", "write the obstacles as an expression, joined by min"),
 	}
@@ -61,36 +61,6 @@ func checkSpelling(name string) error {
 	return nil
 }
 
-func (t *tracer) param(c call) (starlark.Value, error) {
-	var name string
-	var initial, span starlark.Value
-	if err := c.unpack("name", &name, "default", &initial, "range??", &span); err != nil {
-		return nil, err
-	}
-	value, isNumber := starlark.AsFloat(initial)
-	if override, ok := t.overrides[name]; ok {
-		value = override
-	}
-	_, integer := initial.(starlark.Int)
-	switch {
-	case span != nil:
-		return nil, notSupported("a parameter's range", "make it a state whose rate is 0")
-	case !isNumber:
-		return nil, fmt.Errorf("the default of %s is %.40s; give a plain number, with 0 or 1 for a switch", name, initial)
-	case slices.ContainsFunc(t.system.Params, func(p system.Param) bool { return p.Name == name }):
-		return nil, fmt.Errorf("the parameter %s is declared twice; declare it once and keep it in a variable", name)
-	case math.IsNaN(value) || math.IsInf(value, 0):
-		return nil, fmt.Errorf("the parameter %s is %g; give a finite number", name, value)
-	case integer && !isWhole(value):
-		return nil, fmt.Errorf("the parameter %s takes integers, not %g; if it should take any number, write its default as %v.0", name, value, initial)
-	}
-	t.system.Params = append(t.system.Params, system.Param{Name: name, Value: value})
-	if integer {
-		return starlark.MakeInt64(int64(value)), checkSpelling(name)
-	}
-	return starlark.Float(value), checkSpelling(name)
-}
-
 // declare adds a variable to a group. Its name heads a column of tables, where letter case is ignored.
 func (t *tracer) declare(name string, group *[]*variable) (*variable, error) {
 	if err := checkSpelling(name); err != nil {
@@ -100,11 +70,15 @@ func (t *tracer) declare(name string, group *[]*variable) (*variable, error) {
 	if slices.ContainsFunc([]string{"t", "value", "cost", "in_domain"}, same) {
 		return nil, fmt.Errorf("the name %s is taken by the column %s of tables; choose another", name, strings.ToLower(name))
 	}
-	for i, other := range slices.Concat(t.states, t.inputs()) {
+	states, isState := slices.Concat(t.states, t.ranged), group == &t.states || group == &t.ranged
+	if isState && len(states) == maxStates {
+		return nil, fmt.Errorf("the problem has more than %d states; make it smaller", maxStates)
+	}
+	for i, other := range append(states, t.inputs()...) {
 		switch {
 		case same(other.name):
 			return nil, fmt.Errorf("the name %s is taken by %s on line %d; give each state and input its own, differing in more than letter case", name, other.name, other.line)
-		case i < len(t.states) && same("d_"+other.name), group == &t.states && strings.EqualFold("d_"+name, other.name):
+		case i < len(states) && same("d_"+other.name), isState && strings.EqualFold("d_"+name, other.name):
 			return nil, fmt.Errorf("the name %s clashes with %s on line %d, since tables give the gradient as d_<state>; rename one of them", name, other.name, other.line)
 		}
 	}
@@ -141,9 +115,6 @@ func (t *tracer) angle(c call) (starlark.Value, error) {
 }
 
 func (t *tracer) addState(state system.State) (starlark.Value, error) {
-	if len(t.states) == maxStates {
-		return nil, fmt.Errorf("the problem has more than %d states; make it smaller", maxStates)
-	}
 	v, err := t.declare(state.Name, &t.states)
 	if err != nil {
 		return nil, err
@@ -195,7 +166,7 @@ func (t *tracer) limit(inputs []*variable, set *hamiltonian.Set) error {
 // inputIn returns an input on which the expressions depend, or nil.
 func (t *tracer) inputIn(exprs ...*graph.Expr) *variable {
 	for _, e := range graph.Order(exprs...) {
-		if v := t.variables[e]; v != nil && !slices.Contains(t.states, v) {
+		if v := t.variables[e]; v != nil && !slices.Contains(t.states, v) && !slices.Contains(t.ranged, v) {
 			return v
 		}
 	}

@@ -102,7 +102,7 @@ func (p *probe) check(pick picker) error {
 		clear(p.live)
 		return nil
 	}
-	for _, input := range p.variables[len(p.states):] {
+	for _, input := range p.variables[p.firstInput:] {
 		switch set := input.set; {
 		case set.Radius != nil && p.value(set.Radius) < 0:
 			return p.source.errorf(input.setLine, "the ball has the radius %g at %s; keep it at 0 or above, as in max(radius, 0)",

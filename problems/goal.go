@@ -42,15 +42,13 @@ func (t *tracer) goal(c call, kind system.Kind, setName string) (err error) {
 	if err := c.unpack(setName, &set, "horizon", &horizon, "obstacle??", &obstacle, "tube?", &tube); err != nil {
 		return err
 	}
-	switch {
-	case !tube:
-		return notSupported("tube = False", "leave it out to count every moment up to the horizon")
-	case kind == system.Avoid && obstacle.Value != nil:
+	if kind == system.Avoid && obstacle.Value != nil {
 		return errors.New("avoid takes no obstacle; join the two sets with min(failure, obstacle)")
 	}
 	if err := t.setGoal(kind, float64(horizon)); err != nil {
 		return err
 	}
+	t.system.AtHorizon = !tube
 	if t.target, err = t.region(setName, set.Value); err == nil && obstacle.Value != nil {
 		t.obstacle, err = t.region("obstacle", obstacle.Value)
 	}

@@ -151,16 +151,15 @@ func TestMistakeOnOneLine(t *testing.T) {
 		`avoid(x + u, 1)`:          "depends on the input u",
 		`reach(x, 1, obstacle=u)`:  "obstacle set depends on the input u",
 		`avoid(x, 1, obstacle=y)`:  "min(failure, obstacle)",
-		`avoid(x, 1, tube=False)`:  "tube = False is not supported",
 		`reach(x, horizon = inf)`:  "horizon = inf is not supported",
-		`param("a",1,range=(0,2))`: "range is not supported",
+		`param("a",3,range=(0,2))`: "outside its range",
 
 		`starts({x: uniform(0, 1)})`: "starts(), except with minimize, is not supported",
 		`a = uniform(0, 1)`:          "uniform() outside starts is not supported",
 	} {
 		wantMistake(t, header+code+"\n"+rates+goal, nil, 5, want)
 	}
-	for _, name := range []string{"forward", "time", "field", "distance_map"} {
+	for _, name := range []string{"field", "distance_map"} {
 		wantMistake(t, header+name+"(x, horizon = 1)", nil, 5, name+"() is not supported")
 	}
 }

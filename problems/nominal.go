@@ -17,8 +17,8 @@ func (t *tracer) checkNominal() error {
 	if t.nominalLine == 0 {
 		return nil
 	}
-	if t.system.Kind == system.Minimize {
-		return t.source.errorf(t.nominalLine, "%v", notSupported("nominal() with minimize", "leave it out, as only avoid and reach have a safety filter to guard it"))
+	if kind := t.system.Kind; kind == system.Minimize || kind == system.Forward {
+		return t.source.errorf(t.nominalLine, "%v", notSupported("nominal() with "+string(kind), "leave it out, as only avoid and reach have a safety filter to guard it"))
 	}
 	for _, control := range t.controls {
 		if control.nominal == nil {
@@ -44,9 +44,13 @@ func (t *tracer) lowerNominal() error {
 	if t.nominalLine == 0 {
 		return nil
 	}
-	states := exprsOf(t.states)
+	wanted, limits := collect(t.controls, func(v *variable) *graph.Expr { return v.nominal }), []*graph.Expr(nil)
+	for _, control := range t.controls {
+		limits = append(limits, control.set.Limits()...)
+	}
+	states := exprsOf(slices.Concat(t.states, t.clockIn(append(limits, wanted...)...)))
 	sets := slices.DeleteFunc(t.sets(), func(set *hamiltonian.Set) bool { return set.Disturbance })
 	admit := (&hamiltonian.Regulator{States: states, Controls: exprsOf(t.controls), Sets: sets}).Admit()
-	t.system.Nominal = graph.Lower(states, t.graph.Call(admit, states, collect(t.controls, func(v *variable) *graph.Expr { return v.nominal })))
+	t.system.Nominal = graph.Lower(states, t.graph.Call(admit, states, wanted))
 	return nil
 }

@@ -22,11 +22,12 @@ type probe struct {
 	*tracer
 	results []result
 
-	variables []*variable // the states and then the inputs, as in the first registers
-	code      []program.Instruction
-	exprs     []*graph.Expr // by register
-	register  map[*graph.Expr]int
-	afterSets int // the first register that the inputs' limits do not need
+	variables  []*variable // the states, any clock and then the inputs, as in the first registers
+	firstInput int
+	code       []program.Instruction
+	exprs      []*graph.Expr // by register
+	register   map[*graph.Expr]int
+	afterSets  int // the first register that the inputs' limits do not need
 
 	values []float64
 	live   []bool // false for what only the unused branches of where need
@@ -45,7 +46,11 @@ func (t *tracer) newProbe(results []result) *probe {
 			}
 		}
 	}
-	p := &probe{tracer: t, results: slices.Concat(limits, results), variables: slices.Concat(t.states, t.inputs()), register: map[*graph.Expr]int{}}
+	p := &probe{tracer: t, results: slices.Concat(limits, results), variables: slices.Clone(t.states), register: map[*graph.Expr]int{}}
+	if t.clock != nil {
+		p.variables = append(p.variables, t.clock)
+	}
+	p.firstInput, p.variables = len(p.variables), append(p.variables, t.inputs()...)
 	all := slices.Concat(exprsOf(p.variables), graph.Order(collect(p.results, func(r result) *graph.Expr { return r.expr })...))
 	lowered := graph.Lower(all[:len(p.variables)], all)
 	n := lowered.Registers()
@@ -85,8 +90,11 @@ func (p *probe) moveTo(pick picker, end int) bool {
 	if p.system.Project(x); slices.ContainsFunc(x, math.IsNaN) {
 		return false
 	}
+	if p.clock != nil {
+		p.values[len(x)] = pick(len(x), 0, p.system.Horizon)
+	}
 	p.compute(len(p.variables), p.afterSets)
-	for i := len(x); i < len(p.variables); i++ {
+	for i := p.firstInput; i < len(p.variables); i++ {
 		switch set := p.variables[i].set; {
 		case set.Radius == nil:
 			lo, hi := finitePart(p.value(set.Lo), p.value(set.Hi))

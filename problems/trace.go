@@ -46,7 +46,7 @@ func Trace(source Source, params map[string]float64) (*system.System, error) {
 		variables: map[*graph.Expr]*variable{},
 		system:    system.System{Name: strings.TrimSuffix(base, filepath.Ext(base)), Source: source.Text},
 	}
-	if err := inTurn(t.run, t.checkOverrides, t.checkComplete, t.checkNominal, t.derive); err != nil {
+	if err := inTurn(t.run, t.checkOverrides, t.checkComplete, t.adoptRanged, t.checkClock, t.checkNominal, t.derive); err != nil {
 		return nil, err
 	}
 	s := t.system // a copy, which does not keep the graph alive
@@ -84,13 +84,16 @@ type tracer struct {
 
 	states, controls, disturbances     []*variable
 	uniforms                           []*variable
+	clock                              *variable   // nil unless the script calls time
+	ranged                             []*variable // parameters with ranges, which become states once the script has run
+	ranges                             []system.State
 	target, obstacle, cost             *graph.Expr
 	dynamicsLine, goalLine, startsLine int
 	nominalLine                        int
 	system                             system.System
 }
 
-// variable is a state, an input or a random number.
+// variable is a state, an input, a random number or the clock.
 type variable struct {
 	name string
 	line int
@@ -180,7 +183,7 @@ func (t *tracer) abort(reason error) {
 }
 
 func (t *tracer) checkOverrides() error {
-	valid := collect(t.system.Params, func(p system.Param) string { return p.Name })
+	valid := t.paramNames()
 	for _, name := range slices.Sorted(maps.Keys(t.overrides)) {
 		switch {
 		case len(valid) == 0:
@@ -201,7 +204,7 @@ func (t *tracer) checkComplete() error {
 	case t.dynamicsLine == 0:
 		return t.source.errorf(end, "the problem has no dynamics; add dynamics({state: rate, ...})")
 	case t.goalLine == 0:
-		return t.source.errorf(end, "the problem has no goal; add avoid(failure, horizon), reach(target, horizon) or minimize(cost, horizon)")
+		return t.source.errorf(end, "the problem has no goal; add avoid(failure, horizon), reach(target, horizon), forward(start, horizon) or minimize(cost, horizon)")
 	}
 	for _, state := range t.states {
 		if state.rate == nil {
@@ -233,16 +236,24 @@ func (t *tracer) rates() []*graph.Expr {
 	return collect(t.states, func(v *variable) *graph.Expr { return v.rate })
 }
 
-// program returns the outputs as a function of the states and then the inputs.
+// flow returns the rates along which the problem is solved: for forward, back towards the start.
+func (t *tracer) flow() []*graph.Expr {
+	if t.system.Kind == system.Forward {
+		return collect(t.rates(), (*graph.Expr).Neg)
+	}
+	return t.rates()
+}
+
+// program returns the outputs as a function of the states, the inputs and any clock.
 func (t *tracer) program(outputs ...*graph.Expr) *program.Program {
-	return graph.Lower(exprsOf(slices.Concat(t.states, t.inputs())), outputs)
+	return graph.Lower(t.withClock(slices.Concat(t.states, t.inputs())...), outputs)
 }
 
 // lower fills in what systems of every kind have.
 func (t *tracer) lower() error {
 	s := &t.system
 	s.Controls, s.Disturbances = namesOf(t.controls), namesOf(t.disturbances)
-	s.Dynamics = t.program(t.rates()...)
+	s.Dynamics = t.program(t.flow()...)
 	var bounds []*graph.Expr
 	for _, input := range t.inputs() {
 		if set := input.set; set.Radius != nil {
@@ -251,17 +262,20 @@ func (t *tracer) lower() error {
 			bounds = append(bounds, set.Lo, set.Hi)
 		}
 	}
-	s.Bounds = graph.Lower(exprsOf(t.states), bounds)
+	s.Bounds = graph.Lower(t.withClock(t.states...), bounds)
 	return nil
 }
 
-// lowerGame fills in the sets and the policy of avoid and reach.
+// lowerGame fills in the sets and the policy of avoid, reach and forward.
 func (t *tracer) lowerGame() (err error) {
 	s := &t.system
-	game := hamiltonian.Game{States: exprsOf(t.states), Inputs: exprsOf(t.inputs()), Rates: t.rates(), Sets: t.sets(), Sign: s.Kind.Sign()}
-	s.Target = graph.Lower(game.States, []*graph.Expr{t.target})
+	game := hamiltonian.Game{States: exprsOf(t.states), Inputs: exprsOf(t.inputs()), Clock: t.withClock(), Rates: t.flow(), Sets: t.sets(), Sign: s.Kind.Sign()}
+	for _, set := range game.Sets {
+		set.Disturbance = set.Disturbance && s.Game()
+	}
+	s.Target = graph.Lower(t.withClock(t.states...), []*graph.Expr{t.target})
 	if t.obstacle != nil {
-		s.Obstacle = graph.Lower(game.States, []*graph.Expr{t.obstacle})
+		s.Obstacle = graph.Lower(t.withClock(t.states...), []*graph.Expr{t.obstacle})
 	}
 	s.Policy, err = game.Policy()
 	if tooLarge, ok := errors.AsType[*hamiltonian.TooLargeError](err); ok {

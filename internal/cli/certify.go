@@ -93,7 +93,7 @@ func (r certifyReport) text() string {
 		return "" // the error says it all
 	}
 	side := fmt.Sprintf("above %.4g", r.Level)
-	if r.kind == system.Reach {
+	if r.kind != system.Avoid {
 		side = fmt.Sprintf("below %.4g", 0-r.Level)
 	}
 	text := fmt.Sprintf("Certified the states whose value at t = %g is %s, in %.1f s on %s.\n", r.Horizon, side, r.Seconds, r.Hardware) +
@@ -104,6 +104,9 @@ func (r certifyReport) text() string {
 			r.Beta, 100*r.Epsilon, r.Step)
 	if len(r.Opponents) > 0 {
 		text += "That holds against these opponents only: " + strings.Join(r.Opponents, ", and ") + ". A stronger one may exist.\n"
+	}
+	if r.kind == system.Forward {
+		text += "So those states can be reached. That says nothing of the others: it is no bound on where the state can be.\n"
 	}
 	if r.Model == "" {
 		return text + "The certificate was not stored; -o writes the model with it.\n"

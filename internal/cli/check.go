@@ -30,6 +30,8 @@ type checkReport struct {
 }
 
 type setsReport struct {
+	Tube          bool    `json:"tube"`
+	Timed         bool    `json:"timed"`
 	SetShare      float64 `json:"set_share"` // of the failure set or target
 	Obstacle      bool    `json:"obstacle"`
 	ObstacleShare float64 `json:"obstacle_share"`
@@ -84,7 +86,7 @@ func newCheckReport(s *system.System) (_ checkReport, err error) {
 		r.costReport, err = newCostReport(s)
 		return r, err
 	}
-	r.setsReport = &setsReport{SetShare: shareInside(s, s.Target), Obstacle: s.Obstacle != nil}
+	r.setsReport = &setsReport{Tube: !s.AtHorizon, Timed: s.Timed, SetShare: shareInside(s, s.Target), Obstacle: s.Obstacle != nil}
 	if r.Obstacle {
 		r.ObstacleShare = shareInside(s, s.Obstacle)
 	}
@@ -113,12 +115,14 @@ func newCostReport(s *system.System) (*costReport, error) {
 	return r, nil
 }
 
-// shareInside estimates the share of the domain in which a set's expression is ≤ 0.
+// shareInside estimates the share of the domain in which a set's expression is ≤ 0, on average over time.
 func shareInside(s *system.System, set *program.Program) float64 {
 	random := rand.New(rand.NewPCG(1, 0))
 	registers, level, inside := make([]float64, set.Registers()), make([]float64, 1), 0
-	for range checkSamples {
-		s.Sample(registers, random.Float64)
+	for i := range checkSamples {
+		if s.Sample(registers, random.Float64); s.Timed {
+			registers[len(s.States)] = s.Horizon * float64(i) / checkSamples
+		}
 		if set.Run(level, registers); level[0] <= 0 {
 			inside++
 		}
@@ -134,25 +138,46 @@ func field(label string, lines ...string) string {
 func (r checkReport) text() string {
 	var states, params []string
 	for _, state := range r.Ranges {
-		states = append(states, describeState(state))
+		if state.Default != nil {
+			params = append(params, fmt.Sprintf("%s, and %.10g by default", describeState(state), *state.Default))
+		} else {
+			states = append(states, describeState(state))
+		}
 	}
 	for _, p := range r.Params {
 		params = append(params, fmt.Sprintf("%s = %.10g", p.Name, p.Value))
 	}
 	text := field("problem", strings.TrimSuffix(r.Name+": "+r.Summary, ": ")) +
-		field("kind", string(r.Kind)) + field("horizon", fmt.Sprint(r.Horizon)) + field("states", states...)
+		field("kind", string(r.Kind)) + field("horizon", r.describeHorizon()) + field("states", states...)
 	if r.Kind == system.Minimize {
 		return text + r.costText(params)
 	}
 	set, obstacle := "target", ""
-	if r.Kind == system.Avoid {
+	switch r.Kind {
+	case system.Avoid:
 		set = "failure set"
+	case system.Forward:
+		set = "start"
 	}
 	if r.Obstacle {
 		obstacle = describeShare(r.ObstacleShare)
 	}
 	return text + field("controls", strings.Join(r.Controls, ", ")) + field("disturbances", strings.Join(r.Disturbances, ", ")) +
 		field("parameters", params...) + field(set, describeShare(r.SetShare)) + field("obstacle", obstacle)
+}
+
+func (r checkReport) describeHorizon() string {
+	text := fmt.Sprint(r.Horizon)
+	if r.setsReport == nil {
+		return text
+	}
+	if !r.Tube {
+		text += ", for the set at exactly that time"
+	}
+	if r.Timed {
+		text += "; the problem changes as time() runs from 0 to there"
+	}
+	return text
 }
 
 func (r checkReport) costText(params []string) string {

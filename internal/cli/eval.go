@@ -71,7 +71,7 @@ func evaluate(cmd *cobra.Command, m *model.Model, reader *table.Reader) error {
 
 func noteOutside(cmd *cobra.Command, outside, rows int) {
 	if outside > 0 {
-		notef(cmd, "Note: %d of %d rows are outside the states or times that the model covers. They have %s false; do not trust their results.",
+		notef(cmd, "Note: %d of %d rows are outside the states, parameters or times that the model covers. They have %s false; do not trust their results.",
 			outside, rows, inDomainColumn)
 	}
 }

@@ -106,7 +106,7 @@ func (f filterFlags) loop(m loadedModel) (*filterLoop, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &filterLoop{kind: m.Kind(), states: len(m.States())}
+	l := &filterLoop{system: m.file.System, states: len(m.States())}
 	if l.Guarded, err = reach.NewGuarded(m.file.System, nominal); err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (b bystander) Apply(t float64, x, nominal []float64) *model.Decision {
 // filterLoop is the closed loop of a nominal controller and a filter.
 type filterLoop struct {
 	*reach.Guarded
-	kind    system.Kind
+	system  *system.System
 	states  int
 	guards  []reach.Guard // one for each core
 	results []reach.Intervention
@@ -197,7 +197,7 @@ func (l *filterLoop) report(text *table.Text, row int, inDomain bool) {
 	text.Floats(r.Changed, r.Deviation)
 	text.Int(r.Infeasible)
 	text.Int(r.Outside)
-	if !l.kind.Good(r.Cost) {
+	if !l.system.Kind.Good(r.Cost) {
 		l.failed++
 	}
 	l.total.Add(r)
@@ -207,7 +207,7 @@ func (l *filterLoop) conclude(cmd *cobra.Command, rows int) {
 	t, all := l.total, float64(max(rows, 1))
 	notef(cmd, "%d of %d paths failed. The filter changed %.3g %% of the steps, for a mean deviation of %.3g; %d steps were infeasible, and %d outside the domain.",
 		l.failed, rows, 100*t.Changed/all, t.Deviation/all, t.Infeasible, t.Outside)
-	if l.kind == system.Avoid && t.Changed > 0 {
+	if l.system.Timeless() && t.Changed > 0 {
 		notef(cmd, "Where it acted, |dV/dt| was %.2g on average. Unless that is about 0, it looks only one horizon ahead.", t.Drift/t.Changed)
 	}
 }

@@ -101,7 +101,7 @@ func isModelFile(path string) bool {
 }
 
 func (m loadedModel) layout() table.Layout {
-	return table.Layout{States: m.file.System.StateNames(), DefaultTime: m.Horizon()}
+	return table.Layout{States: m.file.System.StateNames(), Defaults: m.file.System.Defaults(), DefaultTime: m.Horizon()}
 }
 
 // timeLike matches the name of a column that may have been meant as t.
@@ -115,6 +115,11 @@ func readTable(cmd *cobra.Command, in input, layout table.Layout) (*table.Reader
 	columns := reader.Columns()
 	if i := slices.IndexFunc(columns, timeLike.MatchString); i >= 0 && !reader.Timed() && !slices.Contains(layout.States, columns[i]) {
 		notef(cmd, "Note: every row has %g to go. If column %.40q is the time-to-go, name it t.", layout.DefaultTime, columns[i])
+	}
+	for i, name := range layout.States[len(layout.States)-len(layout.Defaults):] {
+		if !slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) }) {
+			notef(cmd, "Note: there is no column %s, so every row has its default, %g.", name, layout.Defaults[i])
+		}
 	}
 	return reader, nil
 }

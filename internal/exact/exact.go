@@ -39,6 +39,10 @@ var bySource = map[string]closedForm{
 	"84502b8aeeaacdac956e0d8fcbd11fd8": always(incubator),
 	"238686fe20a0dae971cf81eb525ee4b5": always(runaway),
 	"6e1fee74db3dbb271060c9cbb6ae07b0": always(surveyDrone),
+	"da07bd399035bfd854e157242632e538": always(barge),
+	"48269c336ae3dd3601709d2d2dde1dff": always(drifter),
+	"39eea9326d6a1d0d102944f003940aa1": always(platform),
+	"c938ecddf6555347a021575d1d070b1b": icyRoad,
 
 	"0ac56ed13c2e22fddb5ab4fd5f35fab9": always(bend),
 	"62db2ca70a82536745a3ce1cf90dd3aa": always(furnace),

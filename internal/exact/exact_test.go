@@ -147,18 +147,18 @@ func (s solved) sample() (float64, []float64) {
 func (s solved) spread() float64 {
 	values := make([]float64, 200)
 	for i := range values {
-		_, x := s.sample()
-		values[i] = s.Target.Eval(x...)[0]
+		t, x := s.sample()
+		values[i] = s.EvalAt(s.Target, t, x)[0]
 	}
 	return stat.StdDev(values, nil)
 }
 
 // sets returns ℓ, and g, which is positive in the obstacle.
-func (s solved) sets(x []float64) (target, violation float64) {
+func (s solved) sets(t float64, x []float64) (target, violation float64) {
 	if s.Obstacle == nil {
-		return s.Target.Eval(x...)[0], math.Inf(-1)
+		return s.EvalAt(s.Target, t, x)[0], math.Inf(-1)
 	}
-	return s.Target.Eval(x...)[0], -s.Obstacle.Eval(x...)[0]
+	return s.EvalAt(s.Target, t, x)[0], -s.EvalAt(s.Obstacle, t, x)[0]
 }
 
 func (s solved) gradient(t float64, x []float64) []float64 {
@@ -173,9 +173,12 @@ func (s solved) gradient(t float64, x []float64) []float64 {
 }
 
 // rates has the controls play for one costate and the disturbances for another.
-func (s solved) rates(x, ofControls, ofDisturbances []float64) []float64 {
-	u, d := s.Policy.Eval(slices.Concat(x, ofControls)...), s.Policy.Eval(slices.Concat(x, ofDisturbances)...)
-	return s.Dynamics.Eval(slices.Concat(x, u[:len(s.Controls)], d[len(s.Controls):])...)
+func (s solved) rates(t float64, x, ofControls, ofDisturbances []float64) []float64 {
+	u, d := s.EvalAt(s.Policy, t, x, ofControls), s.EvalAt(s.Policy, t, x, ofDisturbances)
+	if !s.Game() {
+		d = u
+	}
+	return s.EvalAt(s.Dynamics, t, x, u[:len(s.Controls)], d[len(s.Controls):])
 }
 
 func TestClosedFormsSolveTheVariationalInequality(t *testing.T) {
@@ -183,12 +186,15 @@ func TestClosedFormsSolveTheVariationalInequality(t *testing.T) {
 		tolerance := 1e-3 * s.spread() // the search for a heading is good to about 1e-5
 		for range 1000 {
 			time, x := s.sample()
-			target, violation := s.sets(x)
+			target, violation := s.sets(0, x)
 			if start := s.value(0, x); !(math.Abs(start-max(target, violation)) < 1e-6*tolerance) {
 				t.Fatalf("V(0, %v) = %g, want %g", x, start, max(target, violation))
 			}
 			v, p, h := s.value(time, x), s.gradient(time, x), 1e-6*s.Horizon
-			imbalance := (s.value(time+h, x)-s.value(time-h, x))/(2*h) - floats.Dot(p, s.rates(x, p, p))
+			imbalance := (s.value(time+h, x)-s.value(time-h, x))/(2*h) - floats.Dot(p, s.rates(time, x, p, p))
+			if target, violation = s.sets(time, x); s.AtHorizon {
+				target = math.Inf(1)
+			}
 			if r := min(max(s.Horizon*imbalance, v-target), v-violation); !(math.Abs(r) < tolerance) {
 				t.Fatalf("the residual at t = %g, x = %v is %g", time, x, r)
 			}
@@ -217,16 +223,18 @@ func (s solved) cost(time float64, x []float64, controls, disturbances strategy)
 	x, h := slices.Clone(x), time/steps
 	cost, worst := math.Inf(1), math.Inf(-1)
 	for i := range steps + 1 {
-		target, violation := s.sets(x)
-		worst = max(worst, violation)
-		cost = min(cost, max(target, worst))
+		now := time - float64(i)*h
+		target, violation := s.sets(now, x)
+		if worst = max(worst, violation); i == steps || !s.AtHorizon {
+			cost = min(cost, max(target, worst))
+		}
 		if cost < -1e6 {
 			break // it is blowing up
 		}
-		left := max(time-float64(i)*h, h)
+		left := max(now, h)
 		u, d := controls(left, x), disturbances(left, x)
-		middle := floats.AddScaledTo(make([]float64, len(x)), x, h/2, s.rates(x, u, d))
-		floats.AddScaled(x, h, s.rates(middle, u, d))
+		middle := floats.AddScaledTo(make([]float64, len(x)), x, h/2, s.rates(now, x, u, d))
+		floats.AddScaled(x, h, s.rates(now-h/2, middle, u, d))
 	}
 	return cost
 }

@@ -1,6 +1,9 @@
 package exact
 
-import "math"
+import (
+	"errors"
+	"math"
+)
 
 // balance drifts outwards, against full effort, once |x| exceeds the motor's strength.
 func balance(t float64, x []float64) float64 {
@@ -73,4 +76,36 @@ func runaway(t float64, x []float64) float64 {
 // surveyDrone flies straight home into a head wind.
 func surveyDrone(t float64, x []float64) float64 {
 	return max(math.Hypot(x[0]-583960, x[1]-4507350)-(12-4)*t, 0) - 25
+}
+
+// barge flees in a straight line, away from where the barge is when they are nearest.
+func barge(t float64, x []float64) float64 {
+	const fast, slow = 5.0, 1.0
+	ahead, aside := x[0]+150-fast*(60-t), math.Abs(x[1])
+	when := min(max((ahead-aside*slow/math.Sqrt(fast*fast-slow*slow))/fast, 0), t)
+	return math.Hypot(ahead-fast*when, aside) + slow*when - 30
+}
+
+// drifter is a disc that moves with the tide and grows with the wind.
+func drifter(t float64, x []float64) float64 {
+	const turn = 2 * math.Pi / 12.4
+	return max(math.Hypot(x[0]-3/turn*math.Sin(turn*t), x[1])-0.6*t, 0) - 1
+}
+
+// platform can end anywhere within ½at² of where it would coast to.
+func platform(t float64, x []float64) float64 { return max(math.Abs(x[0]+x[1]*t)-0.5*t*t/2, 0) - 2 }
+
+// icyRoad brakes fully. Its grip is the last state, unless it was set.
+func icyRoad(params map[string]float64) (Value, error) {
+	fixed, set := params["grip"]
+	if set && fixed <= 0 {
+		return nil, errors.New("grip must be above 0")
+	}
+	return func(t float64, x []float64) float64 {
+		grip := fixed
+		if !set {
+			grip = x[2]
+		}
+		return lowest(x[0]-2, -x[1], 9.81*grip, t)
+	}, nil
 }

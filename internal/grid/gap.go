@@ -76,8 +76,8 @@ func (solution *Solution) faults() (faults []string) {
 func unseen(s *system.System, axes lattice.Axes, set *program.Program) float64 {
 	var inside, missed float64
 	node := make([]float64, len(axes))
-	for _, x := range probes(s) {
-		if set.Eval(x...)[0] > 0 {
+	for t, x := range probes(s) {
+		if s.EvalAt(set, t, x)[0] > 0 {
 			continue
 		}
 		seen := false
@@ -85,7 +85,7 @@ func unseen(s *system.System, axes lattice.Axes, set *program.Program) float64 {
 			for i, a := range axes {
 				node[i] = a.At(int((x[i]-a.Lo)/a.Step) + corner>>i&1)
 			}
-			seen = set.Eval(node...)[0] <= 0
+			seen = s.EvalAt(set, t, node)[0] <= 0
 		}
 		if inside++; !seen {
 			missed++

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/internal/lattice"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels/cpu"
 )
@@ -17,6 +18,9 @@ import (
 const (
 	huge     = 1e30
 	maxSteps = 1_000_000
+	// stepsPerTempo resolves a problem that changes with time faster than its states move.
+	stepsPerTempo = 16
+	surveyedTimes = 129
 )
 
 // The most cells that a step may cross. Beyond the first number kinks wear down faster, and from 1.74 steps are unstable.
@@ -51,11 +55,7 @@ func newMarch(ctx context.Context, device cpu.Device, s *system.System, f lattic
 		survey[i] = make([]float32, nodes)
 		m.fixed = append(m.fixed, stored(survey[i]))
 	}
-	sweeper, err := newSweeper(device, surveyProgram(s), 0)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(sweeper.sweep(ctx, nil, m.fixed[:n], survey...), sweeper.Close()); err != nil {
+	if err := m.survey(ctx, survey); err != nil {
 		return nil, err
 	}
 	m.least, m.greatest = survey[0], survey[1]
@@ -80,6 +80,7 @@ func newMarch(ctx context.Context, device cpu.Device, s *system.System, f lattic
 			pace, fastest = here/courant, node
 		}
 	}
+	pace = max(pace, stepsPerTempo*reach.Tempo(s))
 	if steps := s.Horizon * pace; steps > maxSteps {
 		return nil, fmt.Errorf("%w: it would take %.3g time steps, and the limit is %d; use fewer nodes or a shorter horizon. The dynamics are fastest at %s",
 			errUnsolvable, steps, maxSteps, m.describe(fastest))
@@ -88,6 +89,34 @@ func newMarch(ctx context.Context, device cpu.Device, s *system.System, f lattic
 		m.steps = append(m.steps, max(1, int(math.Ceil((t-f.Times[k])*pace))))
 	}
 	return m, nil
+}
+
+// survey runs surveyProgram with no time to go. If the system changes with time, each speed is then raised to its greatest.
+func (m *march) survey(ctx context.Context, results [][]float32) (err error) {
+	sweeper, err := newSweeper(m.device, surveyProgram(m.system), 1)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, sweeper.Close()) }()
+	offsets := m.fixed[:len(m.Axes)]
+	if err := sweeper.sweep(ctx, []float32{0}, offsets, results...); err != nil || !m.system.Timed {
+		return err
+	}
+	other := make([][]float32, len(results))
+	for i := range other {
+		other[i] = make([]float32, m.Axes.Len())
+	}
+	for _, t := range times(m.system.Horizon, surveyedTimes)[1:] {
+		if err := sweeper.sweep(ctx, []float32{float32(t)}, offsets, other...); err != nil {
+			return err
+		}
+		for i := 2; i < len(results); i++ {
+			for node, speed := range other[i] {
+				results[i][node] = max(results[i][node], speed+0*(other[0][node]+other[1][node])) // NaN unless the sets are finite
+			}
+		}
+	}
+	return nil
 }
 
 func (m *march) describe(node int) string {
@@ -115,7 +144,7 @@ func (m *march) work() float64 { return float64(m.totalSteps()) * float64(m.Axes
 // run fills in the values, and tells advance of each step's work. It uses the third-order TVD Runge-Kutta method of
 // four stages, which are Euler steps of half the length: for a third more work, it steps up to twice as far as that of three.
 func (m *march) run(ctx context.Context, advance func(work float64)) (_ *lattice.Function, err error) {
-	sweeper, err := newSweeper(m.device, stageProgram(m.system, m.Axes), 2)
+	sweeper, err := newSweeper(m.device, stageProgram(m.system, m.Axes), 4)
 	if err != nil {
 		return nil, err
 	}
@@ -126,20 +155,22 @@ func (m *march) run(ctx context.Context, advance func(work float64)) (_ *lattice
 		value[node] = max(m.least[node], m.greatest[node])
 	}
 	stages := []struct {
-		share float32
-		in    []column
-		out   []float32
+		share    float32
+		from, to float32 // the times of the value and of the result, in steps
+		in       []column
+		out      []float32
 	}{
-		{1, m.columns(value, value), first}, {1, m.columns(first, first), second},
-		{1.0 / 3, m.columns(value, second), first}, {1, m.columns(first, first), value},
+		{1, 0, 0.5, m.columns(value, value), first}, {1, 0.5, 1, m.columns(first, first), second},
+		{1.0 / 3, 1, 0.5, m.columns(value, second), first}, {1, 0.5, 1, m.columns(first, first), value},
 	}
 
 	f.Values = append(make([]float32, 0, len(f.Times)*nodes), value...)
 	for k, steps := range m.steps {
 		step := float32((f.Times[k+1] - f.Times[k]) / float64(steps))
-		for range steps {
+		for i := range steps {
+			t := float32(f.Times[k]) + float32(i)*step
 			for _, stage := range stages {
-				if err := sweeper.sweep(ctx, []float32{step / 2, stage.share}, stage.in, stage.out); err != nil {
+				if err := sweeper.sweep(ctx, []float32{step / 2, stage.share, t + stage.from*step, t + stage.to*step}, stage.in, stage.out); err != nil {
 					return nil, err
 				}
 			}

@@ -39,6 +39,7 @@ func (set *Set) Open(limit *graph.Expr) bool {
 type Game struct {
 	States []*graph.Expr
 	Inputs []*graph.Expr // each is in one of the Sets
+	Clock  []*graph.Expr // the time, if anything depends on it
 	Rates  []*graph.Expr
 	Sets   []*Set
 	Sign   float64 // +1 if the controls raise p·f, and -1 if they lower it
@@ -47,7 +48,7 @@ type Game struct {
 // choice gives expressions for some variables.
 type choice map[*graph.Expr]*graph.Expr
 
-// Policy returns the program (x, p) → inputs. Its outputs lie in their sets for every p, 0
+// Policy returns the program (x, p, any clock) → inputs. Its outputs lie in their sets for every p, 0
 // included. The only error is a *TooLargeError.
 func (game *Game) Policy() (*program.Program, error) {
 	g := game.States[0].Graph()
@@ -67,7 +68,7 @@ func (game *Game) Policy() (*program.Program, error) {
 		return nil, err
 	}
 	maps.Copy(best, rest)
-	return graph.Lower(slices.Concat(game.States, costate), best.apply(game.Inputs...)), nil
+	return graph.Lower(slices.Concat(game.States, costate, game.Clock), best.apply(game.Inputs...)), nil
 }
 
 type solver struct {

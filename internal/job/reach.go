@@ -54,7 +54,7 @@ func (w reachWork) do(ctx context.Context, device kernels.Device, place Place, n
 
 func reachVerdict(v reach.Verdict, s *system.System) *pb.Verdict {
 	return &pb.Verdict{
-		Kind: string(s.Kind), Game: len(s.Disturbances) > 0, Samples: int32(v.Samples),
+		Kind: string(s.Kind), Game: s.Game(), Samples: int32(v.Samples),
 		CalledSafe: v.CalledSafe, Failed: v.Failed, Missed: v.Missed, Undefined: v.Undefined,
 		RmsError: v.RMSError, WorstError: v.WorstError, Faults: v.Faults,
 	}

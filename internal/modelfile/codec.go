@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/hjlearn/hjlearn/internal/atomicfile"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -72,6 +73,11 @@ func errMisshapen(tensor string) error {
 	return fmt.Errorf("tensor %s is missing or has the wrong shape", tensor)
 }
 
+// needsLatest reports whether a problem has something that the first formats lack.
+func needsLatest(s *system.System) bool {
+	return s != nil && (s.Kind == system.Forward || s.Timed || s.AtHorizon || s.Defaults() != nil || s.Nominal != nil && s.Nominal.Inputs > len(s.States))
+}
+
 // Write writes the file.
 func (f *File) Write(w io.Writer) error {
 	tensors, version := map[string]tensor{}, networkVersion
@@ -84,7 +90,7 @@ func (f *File) Write(w io.Writer) error {
 	default:
 		addLayers(tensors, f.Network.Network, f.Network.Weights)
 	}
-	if f.addTables(tensors) {
+	if f.addTables(tensors) || needsLatest(f.System) {
 		version = latestVersion
 	}
 	for name, data := range f.State {

@@ -46,7 +46,7 @@ func newExaminer(device kernels.Device, file *modelfile.File, scales Scales, see
 func sizedExaminer(device kernels.Device, file *modelfile.File, scales Scales, seed uint64, starts, steps int) (*examiner, error) {
 	// Wide networks and long paths get smaller passes, as one pass is the least that is run.
 	const rolloutWork = 2e9 / verdictPass
-	game := len(file.System.Disturbances) > 0
+	game := file.System.Game()
 	s, err := newSimulator(device, file, min(starts, max(128, starts*rolloutWork/(file.Network.Len()*steps)/128*128)), steps, game)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (e *examiner) findDeepest() {
 	}
 	var probes []probe
 	for x := range slices.Chunk(e.sample(rand.New(rand.NewPCG(e.seed, aimStream)), valueProbes), len(e.system.States)) {
-		probes = append(probes, probe{x, max(initialValue(e.system, x), 0)})
+		probes = append(probes, probe{x, max(initialValue(e.system, someTime(e.system, len(probes)), x), 0)})
 	}
 	slices.SortStableFunc(probes, func(a, b probe) int { return cmp.Compare(a.value, b.value) })
 	for i, p := range probes[:most] {

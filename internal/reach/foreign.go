@@ -21,7 +21,7 @@ type ForeignForm func(t *graph.Expr, x []*graph.Expr, initial, output *graph.Exp
 func Adopt(s *system.System, shape kernels.Network, weights []float32, form ForeignForm) *modelfile.File {
 	g := graph.New()
 	t, x, output, slope := g.Var(), g.Vars(len(s.States)), g.Var(), g.Vars(shape.Inputs)
-	features, value := form(t, x, setsAt(s, x).initial(), output)
+	features, value := form(t, x, setsAt(s, t, x).initial(), output)
 	arguments := slices.Concat([]expr{t}, x, []expr{output})
 	net := modelfile.Network{
 		Network: shape, Weights: weights,
@@ -29,7 +29,7 @@ func Adopt(s *system.System, shape kernels.Network, weights []float32, form Fore
 	}
 	p := newPoint(s, &net, t, x, output, slope)
 	_, gradient := p.derivatives(p.value)
-	net.Readout = graph.Lower(append(arguments, slope...), slices.Concat([]expr{p.value}, gradient, g.Call(s.Policy, x, gradient)))
+	net.Readout = graph.Lower(append(arguments, slope...), slices.Concat([]expr{p.value}, gradient, graph.CallAt(s, s.Policy, t, x, gradient)))
 	return &modelfile.File{System: s, Network: net, Covered: s.Horizon}
 }
 

@@ -46,7 +46,7 @@ func exactForm(s *system.System, scales Scales, t expr, x []expr, output expr) (
 	g, c := t.Graph(), scales.Linear
 	settle := 3 * scales.Time // values change most in the first few time scales
 	share := t.Scale((s.Horizon + settle) / s.Horizon).Div(t.Shift(settle))
-	initial := setsAt(s, x).initial()
+	initial := setsAt(s, t, x).initial()
 	sinh := initial.Scale(1 / c)
 	cosh := g.Norm(sinh, g.Const(1))
 	grow := share.Mul(output).Scale(min(scales.Value/c, 2)).Clamp(-40, 40).Exp()
@@ -74,7 +74,7 @@ func readout(p *point) []expr {
 	for i := range steer {
 		steer[i] = gradient[i].Add(raw[i].Sub(gradient[i]).Scale(1e-3))
 	}
-	return slices.Concat([]expr{value}, gradient, value.Graph().Call(p.system.Policy, p.x, steer))
+	return slices.Concat([]expr{value}, gradient, graph.CallAt(p.system, p.system.Policy, p.t, p.x, steer))
 }
 
 // initialWeights are, for the paper's recipe, SIREN's with PyTorch's default for a bias.

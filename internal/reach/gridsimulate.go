@@ -63,12 +63,12 @@ func (s *GridSimulator) follow(path Path, t float64, start []float64) (outcome O
 			outcome.Value = answer[0]
 		}
 		copy(point[1+copy(point[1:], x):], answer[1+n:])
-		registers[copy(registers, point[1:])] = h
+		registers[copy(registers, point)] = h
 		s.advance.Run(moved, registers)
 		if lost = lost || k < s.steps && moved[n] != 0; !lost {
 			copy(x, moved)
 		}
 	}
-	outcome.Cost = settledCost(s.cost(path, registers), canStart(s.system, t, start), lost)
+	outcome.Cost = settledCost(s.system, s.cost(path, registers), canStart(s.system, t, start), lost)
 	return outcome
 }

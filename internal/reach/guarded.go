@@ -49,7 +49,7 @@ const maxGuardedHorizons = 100
 // stored in the memory of the one given.
 func (g *Guarded) Run(guard Guard, t float64, start []float64, path Path) (r Intervention, _ Path) {
 	s, n := g.system, len(start)
-	valid := canStart(s, t, start) && t <= maxGuardedHorizons*s.Horizon
+	valid := canStart(s, t, start) && t <= maxGuardedHorizons*s.Horizon && (!s.Timed || t <= s.Horizon)
 	steps := 0
 	if valid {
 		steps = int(math.Ceil(t/g.Period() - 1e-9))
@@ -71,20 +71,22 @@ func (g *Guarded) Run(guard Guard, t float64, start []float64, path Path) (r Int
 			path[k] = append(path[k], path[k-1][1+n:]...)
 			continue
 		}
-		copy(registers, x)
+		if registers[copy(registers, x)] = t - left; s.Timed { // the clock, in case the controller reads it
+			registers[n] = s.Clock(left)
+		}
 		g.nominal.Run(wanted, registers)
 		decision := guard.Apply(left, x, wanted)
 		if path[k] = append(append(path[k], decision.Control...), decision.Disturbance...); k == steps {
 			break
 		}
 		r.count(decision, wanted, 1/float64(steps))
-		registers[copy(registers, path[k][1:])] = t / float64(steps)
+		registers[copy(registers, path[k])] = t / float64(steps)
 		g.advance.Run(next, registers)
 		if lost = next[n] != 0; lost {
 			copy(next, path[k][1:1+n])
 		}
 	}
-	r.Cost = settledCost(g.cost(path, registers), valid, lost)
+	r.Cost = settledCost(s, g.cost(path, registers), valid, lost)
 	return r, path
 }
 

@@ -52,7 +52,7 @@ func (p *plan) drawState(s *graph.Stage, widen float64) []expr {
 	offsets := make([]expr, len(p.system.States))
 	for i, state := range p.system.States {
 		radius := state.Radius()
-		if !state.Periodic {
+		if !state.Periodic && state.Default == nil { // a parameter may have no meaning beyond its range
 			radius *= widen
 		}
 		offsets[i] = p.uniform(s).Scale(2 * radius).Shift(-radius)

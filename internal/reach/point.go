@@ -2,7 +2,8 @@
 // graphs, the sampling and schedules around them, and closed-loop rollouts.
 //
 // With τ the time-to-go, ℓ the target or failure set and g > 0 in the obstacle, the value V starts
-// from V₀ = max(ℓ, g) and solves min(max(V_τ - H, V - ℓ), V - g) = 0.
+// from V₀ = max(ℓ, g) and solves min(max(V_τ - H, V - ℓ), V - g) = 0. The set at exactly the
+// horizon has no V - ℓ in that. The sets and H may depend on τ.
 package reach
 
 import (
@@ -16,17 +17,17 @@ import (
 
 type expr = *graph.Expr
 
-// sets are a system's sets at one state.
+// sets are a system's sets at one time and state.
 type sets struct {
 	target   expr // ℓ
 	obstacle expr // g, or nil
+	tube     bool // whether ℓ counts before the end of a path
 }
 
-func setsAt(s *system.System, x []expr) sets {
-	g := x[0].Graph()
-	at := sets{target: g.Call(s.Target, x)[0]}
+func setsAt(s *system.System, t expr, x []expr) sets {
+	at := sets{target: graph.CallAt(s, s.Target, t, x)[0], tube: !s.AtHorizon}
 	if s.Obstacle != nil {
-		at.obstacle = g.Call(s.Obstacle, x)[0].Neg()
+		at.obstacle = graph.CallAt(s, s.Obstacle, t, x)[0].Neg()
 	}
 	return at
 }
@@ -37,16 +38,18 @@ func (s sets) initial() expr { return s.clamp(s.target) }
 // clamp holds a value within what the sets allow. It is also one step back along a path: from the
 // cost of the rest of the path to the cost from here. A set that is NaN is passed over.
 func (s sets) clamp(value expr) expr {
-	value = s.target.Min(value)
+	if s.tube {
+		value = s.target.Min(value)
+	}
 	if s.obstacle != nil {
 		value = s.obstacle.Max(value)
 	}
 	return value
 }
 
-// Clamp holds a value within what a system's sets allow at a state.
-func Clamp(s *system.System, x []*graph.Expr, value *graph.Expr) *graph.Expr {
-	return setsAt(s, x).clamp(value)
+// Clamp holds a value within what a system's sets allow at a time and state.
+func Clamp(s *system.System, t *graph.Expr, x []*graph.Expr, value *graph.Expr) *graph.Expr {
+	return setsAt(s, t, x).clamp(value)
 }
 
 // point is a model at one time and state, given what its network says there.
@@ -63,7 +66,7 @@ type point struct {
 func newPoint(s *system.System, net *modelfile.Network, t expr, x []expr, output expr, slope []expr) *point {
 	g := t.Graph()
 	return &point{
-		system: s, sets: setsAt(s, x), t: t, x: x, output: output, slope: slope,
+		system: s, sets: setsAt(s, t, x), t: t, x: x, output: output, slope: slope,
 		features: g.Call(net.Features, []expr{t}, x),
 		value:    g.Call(net.Value, []expr{t}, x, []expr{output})[0],
 	}
@@ -84,17 +87,20 @@ func (p *point) derivatives(f expr) (inTime expr, inState []expr) {
 func (p *point) growth() expr {
 	g := p.t.Graph()
 	inTime, gradient := p.derivatives(p.value)
-	inputs := g.Call(p.system.Policy, p.x, gradient)
+	inputs := graph.CallAt(p.system, p.system.Policy, p.t, p.x, gradient)
 	for i := range inputs {
 		inputs[i] = inputs[i].Detach()
 	}
-	return inTime.Sub(g.Dot(gradient, g.Call(p.system.Dynamics, p.x, inputs)))
+	return inTime.Sub(g.Dot(gradient, graph.CallAt(p.system, p.system.Dynamics, p.t, p.x, inputs)))
 }
 
 // residual returns the variational inequality's residual, with weights on its two kinds of term.
 // They change how it is learned, but not its solution.
 func (p *point) residual(growthWeight, gapWeight float64) expr {
-	r := p.growth().Scale(growthWeight).Max(p.value.Sub(p.target).Scale(gapWeight))
+	r := p.growth().Scale(growthWeight)
+	if p.tube {
+		r = r.Max(p.value.Sub(p.target).Scale(gapWeight))
+	}
 	if p.obstacle != nil {
 		r = r.Min(p.value.Sub(p.obstacle).Scale(gapWeight))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -38,7 +39,7 @@ type rolloutPlan struct {
 	start        func(*graph.Stage) (t expr, x []expr)
 	keepAnswers  bool
 	// steer, unless nil, may replace the model's inputs.
-	steer func(s *graph.Stage, x, inputs []expr) []expr
+	steer func(s *graph.Stage, t expr, x, inputs []expr) []expr
 }
 
 func (l *learner) rollouts(p rolloutPlan) *rollouts {
@@ -59,9 +60,9 @@ func (l *learner) rollouts(p rolloutPlan) *rollouts {
 	answer := advance.Call(l.net.Readout, []expr{t}, x, []expr{advance.Column(forward.Output)}, advance.ReadAll(forward.Slope.Operands()))
 	inputs := answer[1+n:]
 	if p.steer != nil {
-		inputs = p.steer(advance, x, inputs)
+		inputs = p.steer(advance, t, x, inputs)
 	}
-	next, lost := l.integrate(x, inputs, h)
+	next, lost := l.integrate(t, x, inputs, h)
 	lost = lost.Max(advance.Column(r.lost))
 	for i := range next {
 		next[i] = graph.Where(lost, x[i], next[i])
@@ -74,13 +75,13 @@ func (l *learner) rollouts(p rolloutPlan) *rollouts {
 	}
 
 	end := graph.NewStage()
-	_, x = l.recall(end, r.at(r.points, steps, 0))
-	end.WriteAll(r.at(r.costs, steps, 0), setsAt(l.system, x).clamp(end.Const(huge)).Clamp(-huge, huge))
+	t, x = l.recall(end, r.at(r.points, steps, 0))
+	end.WriteAll(r.at(r.costs, steps, 0), endCost(l.system, t, x))
 
 	back := graph.NewStage()
-	_, x = l.recall(back, r.at(r.points, steps-1, -1))
-	_, next = l.recall(back, r.at(r.points, steps, -1))
-	back.WriteAll(r.at(r.costs, steps-1, -1), l.stepBack(x, next, back.Read(r.at(r.costs, steps, -1)[0])).Clamp(-huge, huge))
+	t, x = l.recall(back, r.at(r.points, steps-1, -1))
+	later, next := l.recall(back, r.at(r.points, steps, -1))
+	back.WriteAll(r.at(r.costs, steps-1, -1), l.stepBack(t, later, x, next, back.Read(r.at(r.costs, steps, -1)[0])).Clamp(-huge, huge))
 
 	r.run = kernels.Batch{Rows: count, Stages: []kernels.Stage{
 		begin.Map(), kernels.Loop{Times: steps, Stages: []kernels.Stage{forward, advance.Map()}},
@@ -89,16 +90,27 @@ func (l *learner) rollouts(p rolloutPlan) *rollouts {
 	return r
 }
 
-// stepBack returns the cost from x, given that from the next state. A set may be thinner than the
+// endCost returns the cost of a path that ends at x.
+func endCost(s *system.System, t expr, x []expr) expr {
+	at := setsAt(s, t, x)
+	at.tube = true
+	return at.clamp(t.Graph().Const(huge)).Clamp(-huge, huge)
+}
+
+// stepBack returns the cost from x at t, given that from the next state, later. A set may be thinner than the
 // step, so where ℓ or -g falls and then rises, it also looks at the bottom of the dip.
-func (l *learner) stepBack(x, next []expr, cost expr) expr {
-	g, chord := cost.Graph(), difference(l.system, next, x)
+func (l *learner) stepBack(t, later expr, x, next []expr, cost expr) expr {
+	g, chord, elapse := cost.Graph(), difference(l.system, next, x), later.Sub(t)
+	along := func(set, t expr, x []expr) expr {
+		slopes := graph.Grad(set, append([]expr{t}, x...)...)
+		return g.Dot(slopes[1:], chord).Add(slopes[0].Mul(elapse))
+	}
 	for _, set := range []*program.Program{l.system.Target, l.system.Obstacle} {
 		if set == nil {
 			continue
 		}
-		first, last := g.Call(set, x)[0], g.Call(set, next)[0]
-		down, up := g.Dot(graph.Grad(first, x...), chord), g.Dot(graph.Grad(last, next...), chord)
+		first, last := graph.CallAt(l.system, set, t, x)[0], graph.CallAt(l.system, set, later, next)[0]
+		down, up := along(first, t, x), along(last, later, next)
 		dips := down.Less(g.Const(0)).Mul(g.Const(0).Less(up))
 		// Where the two tangents meet is exact for a V, and where the slope would cross zero for a parabola.
 		for _, distance := range []expr{last.Sub(first).Sub(up), down} {
@@ -106,27 +118,27 @@ func (l *learner) stepBack(x, next []expr, cost expr) expr {
 			for i := range x {
 				bottom[i] = x[i].Add(share.Mul(chord[i]))
 			}
-			cost = setsAt(l.system, graph.Project(l.system, bottom)).clamp(cost)
+			cost = setsAt(l.system, t.Add(share.Mul(elapse)), graph.Project(l.system, bottom)).clamp(cost)
 		}
 	}
-	return setsAt(l.system, x).clamp(cost)
+	return setsAt(l.system, t, x).clamp(cost)
 }
 
 // integrate takes one step of the midpoint rule. lost is 1 if it meets a NaN in the dynamics or the sets.
-func (l *learner) integrate(x, inputs []expr, h expr) (next []expr, lost expr) {
+func (l *learner) integrate(t expr, x, inputs []expr, h expr) (next []expr, lost expr) {
 	g := h.Graph()
 	probe := g.Const(0) // a sum of magnitudes is NaN only if one of them is
-	move := func(from []expr, by expr) []expr {
+	move := func(when expr, from []expr, by expr) []expr {
 		offsets := toOffsets(l.system, x)
-		for i, rate := range g.Call(l.system.Dynamics, from, l.carry(inputs, x, from)) {
+		for i, rate := range graph.CallAt(l.system, l.system.Dynamics, when, from, l.carry(inputs, t, when, x, from)) {
 			far := farRadii * l.system.States[i].Radius()
 			offsets[i] = offsets[i].Add(rate.Mul(by)).Clamp(-far, far)
 			probe = probe.Add(rate.Abs())
 		}
 		return graph.Project(l.system, fromOffsets(l.system, offsets))
 	}
-	next = move(move(x, h.Scale(0.5)), h)
-	there := setsAt(l.system, next)
+	next = move(t.Sub(h.Scale(0.5)), move(t, x, h.Scale(0.5)), h)
+	there := setsAt(l.system, t.Sub(h).Max(g.Const(0)), next)
 	probe = probe.Add(there.target.Abs())
 	if there.obstacle != nil {
 		probe = probe.Add(there.obstacle.Abs())
@@ -134,11 +146,11 @@ func (l *learner) integrate(x, inputs []expr, h expr) (next []expr, lost expr) {
 	return next, graph.Where(g.Const(0).LessEqual(probe), g.Const(0), g.Const(1))
 }
 
-// carry moves inputs to another state, keeping each one's place between its bounds. An input that
+// carry moves inputs to another time and state, keeping each one's place between its bounds. An input that
 // stayed put while its bounds moved would leave its set, and make the rollout look too good.
-func (l *learner) carry(inputs, from, to []expr) []expr {
-	g := from[0].Graph()
-	before, after, carried := g.Call(l.system.Bounds, from), g.Call(l.system.Bounds, to), slices.Clone(inputs)
+func (l *learner) carry(inputs []expr, t, later expr, from, to []expr) []expr {
+	s := l.system
+	before, after, carried := graph.CallAt(s, s.Bounds, t, from), graph.CallAt(s, s.Bounds, later, to), slices.Clone(inputs)
 	for i, input := range inputs {
 		lo, hi, newLo, newHi := before[2*i], before[2*i+1], after[2*i], after[2*i+1]
 		if lo != newLo || hi != newHi {

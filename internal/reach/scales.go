@@ -37,10 +37,10 @@ const (
 	maxSteps     = 4000
 )
 
-func initialValue(s *system.System, x []float64) float64 {
-	value := s.Target.Eval(x...)[0]
+func initialValue(s *system.System, t float64, x []float64) float64 {
+	value := s.EvalAt(s.Target, t, x)[0]
 	if s.Obstacle != nil {
-		value = max(value, -s.Obstacle.Eval(x...)[0])
+		value = max(value, -s.EvalAt(s.Obstacle, t, x)[0])
 	}
 	return value
 }
@@ -52,18 +52,19 @@ func measure(s *system.System) (Scales, error) {
 	x, p := make([]float64, n), make([]float64, n)
 	for probe := range valueProbes {
 		s.Sample(x, random.Float64)
-		values = append(values, initialValue(s, x))
+		t := someTime(s, probe)
+		values = append(values, initialValue(s, t, x))
 		if probe >= rateProbes {
 			continue
 		}
 		for i, state := range s.States {
 			p[i] = random.NormFloat64() / state.Radius()
 		}
-		inputs := s.Policy.Eval(slices.Concat(x, p)...)
-		for i, rate := range s.Dynamics.Eval(slices.Concat(x, inputs)...) {
+		inputs := s.EvalAt(s.Policy, t, x, p)
+		for i, rate := range s.EvalAt(s.Dynamics, t, x, inputs) {
 			speeds[i] = append(speeds[i], math.Abs(rate)/s.States[i].Radius())
 		}
-		stiffness = append(stiffness, spectralRadius(s, x, inputs, random))
+		stiffness = append(stiffness, spectralRadius(s, t, x, inputs, random))
 	}
 	speed, fastest := 1e-3/s.Horizon, 0
 	for i, samples := range speeds {
@@ -78,7 +79,7 @@ func measure(s *system.System) (Scales, error) {
 	}
 	scales.Fine = min(scales.Value, typical(values, 1), typical(values, -1))
 	scales.Linear = min(3*scales.Value, 30*scales.Fine)
-	steps := s.Horizon * max(stepsPerTime*speed, 2*quantile(stiffness, 0.99))
+	steps := s.Horizon * max(stepsPerTime*max(speed, Tempo(s)), 2*quantile(stiffness, 0.99))
 	scales.Steps, scales.needed = int(min(max(math.Ceil(steps), minSteps), maxSteps)), int(math.Ceil(steps))
 	if steps > 4*maxSteps { // the midpoint rule would be unstable, or leap across the domain
 		return scales, fmt.Errorf("the dynamics are too fast for the horizon: a rollout would need %.0f steps, and the limit is %d; "+
@@ -102,9 +103,9 @@ func typical(values []float64, sign float64) float64 {
 }
 
 // spectralRadius estimates that of the dynamics' Jacobian, by power iteration on differences.
-func spectralRadius(s *system.System, x, inputs []float64, random *rand.Rand) float64 {
+func spectralRadius(s *system.System, t float64, x, inputs []float64, random *rand.Rand) float64 {
 	const iterations, step = 8, 1e-6
-	rate := s.Dynamics.Eval(slices.Concat(x, inputs)...)
+	rate := s.EvalAt(s.Dynamics, t, x, inputs)
 	direction, moved := make([]float64, len(x)), slices.Concat(x, inputs)
 	for i := range direction {
 		direction[i] = random.NormFloat64()
@@ -115,7 +116,7 @@ func spectralRadius(s *system.System, x, inputs []float64, random *rand.Rand) fl
 			moved[i] = x[i] + step*state.Radius()*direction[i]/length
 		}
 		length = 0
-		for i, other := range s.Dynamics.Eval(moved...) {
+		for i, other := range s.EvalAt(s.Dynamics, t, moved) {
 			direction[i] = (other - rate[i]) / (step * s.States[i].Radius())
 			length = math.Hypot(length, direction[i])
 		}

@@ -70,13 +70,13 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 
 // home gives the disturbance of the starts that have an aim a mind of its own. It acts as if the
 // value were the distance to that state: towards a failure set, or away from a target.
-func (s *Simulator) home(stage *graph.Stage, x, inputs []expr) []expr {
+func (s *Simulator) home(stage *graph.Stage, t expr, x, inputs []expr) []expr {
 	homes, aim := s.recall(stage, s.aims.Operands())
 	gradient := difference(s.system, x, aim)
 	for i, state := range s.system.States {
 		gradient[i] = gradient[i].Scale(1 / state.Radius()).Scale(1 / state.Radius())
 	}
-	inputs, other := slices.Clone(inputs), stage.Call(s.system.Policy, x, gradient)
+	inputs, other := slices.Clone(inputs), graph.CallAt(s.system, s.system.Policy, t, x, gradient)
 	for i := len(s.system.Controls); i < len(inputs); i++ {
 		inputs[i] = graph.Where(homes, other[i], inputs[i])
 	}
@@ -108,9 +108,9 @@ func canStart(s *system.System, t float64, x []float64) bool {
 	return 0 <= t && t < huge
 }
 
-// settledCost returns an Outcome's cost. A lost path keeps one of 0 or less, as a cost only falls while its path goes on.
-func settledCost(cost float64, started, lost bool) float64 {
-	if !started || lost && !(cost <= 0) {
+// settledCost returns an Outcome's cost. In a tube, a lost path keeps one of 0 or less, as a cost only falls while its path goes on.
+func settledCost(s *system.System, cost float64, started, lost bool) float64 {
+	if !started || lost && (s.AtHorizon || !(cost <= 0)) {
 		return math.NaN()
 	}
 	return cost
@@ -147,7 +147,7 @@ func (s *Simulator) pass(times, states []float64) ([]Outcome, error) {
 	}
 	outcomes := make([]Outcome, len(times))
 	for i := range outcomes {
-		outcomes[i] = Outcome{float64(values[i]), settledCost(float64(costs[i]), canStart(s.system, times[i], states[i*n:]), lost[i] != 0)}
+		outcomes[i] = Outcome{float64(values[i]), settledCost(s.system, float64(costs[i]), canStart(s.system, times[i], states[i*n:]), lost[i] != 0)}
 	}
 	return outcomes, nil
 }

@@ -87,7 +87,7 @@ func (e *examiner) judge(ctx context.Context, run *Run, tuned *modelfile.File, p
 	for i := range before {
 		// Without an opponent the better of two rollouts is the nearer to the true value.
 		truth := sign * max(sign*before[i].Cost, sign*after[i].Cost)
-		if len(e.system.Disturbances) > 0 {
+		if e.system.Game() {
 			truth = (before[i].Cost + after[i].Cost) / 2
 		}
 		if !math.IsNaN(truth - truth) {

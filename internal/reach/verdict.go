@@ -91,8 +91,11 @@ func (e *examiner) verdict(ctx context.Context, file *modelfile.File, passes int
 
 // Success names the states that a problem of this kind counts as good.
 func Success(kind system.Kind) string {
-	if kind == system.Avoid {
+	switch kind {
+	case system.Avoid:
 		return "safe"
+	case system.Forward:
+		return "reachable"
 	}
 	return "able to reach the target"
 }

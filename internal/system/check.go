@@ -14,17 +14,20 @@ const MaxUniforms = 4096
 
 // Check reports whether a system read from a file is consistent and safe to run.
 func (s *System) Check() error {
-	n := len(s.States)
-	if s.Kind != Avoid && s.Kind != Reach && s.Kind != Minimize {
+	n, clock := len(s.States), s.Clocks()
+	if s.Kind != Avoid && s.Kind != Reach && s.Kind != Forward && s.Kind != Minimize {
 		return fmt.Errorf("unknown kind of problem %.40q", s.Kind)
 	}
 	if n == 0 || s.Horizon <= 0 {
 		return errors.New("the problem has no states or no horizon")
 	}
-	for _, state := range s.States {
+	firstParam := n - len(s.Defaults())
+	for i, state := range s.States {
 		switch domain := state.Domain(); {
 		case state.Lo >= state.Hi:
 			return fmt.Errorf("state %.40q has an empty range", state.Name)
+		case (state.Default != nil) != (i >= firstParam) || firstParam == 0:
+			return fmt.Errorf("parameters must come after the states, and %.40q is out of place", state.Name)
 		case state.Limits != nil && (s.Kind != Minimize || state.Periodic):
 			return fmt.Errorf("state %.40q cannot have limits", state.Name)
 		case !finite(domain.Lo, domain.Hi) || domain.Lo > state.Lo || domain.Hi < state.Hi:
@@ -38,11 +41,15 @@ func (s *System) Check() error {
 			}
 		}
 	}
+	nominal := n
+	if s.Nominal != nil && s.Nominal.Inputs > n {
+		nominal++
+	}
 	if err := checkPrograms(
-		signature{"dynamics", s.Dynamics, n + s.Inputs(), n, required},
-		signature{"bounds", s.Bounds, n, 2 * s.Inputs(), required},
-		signature{"policy", s.Policy, 2 * n, s.Inputs(), required},
-		signature{"nominal", s.Nominal, n, len(s.Controls), optional},
+		signature{"dynamics", s.Dynamics, n + s.Inputs() + clock, n, required},
+		signature{"bounds", s.Bounds, n + clock, 2 * s.Inputs(), required},
+		signature{"policy", s.Policy, 2*n + clock, s.Inputs(), required},
+		signature{"nominal", s.Nominal, nominal, len(s.Controls), optional},
 	); err != nil {
 		return err
 	}
@@ -52,14 +59,14 @@ func (s *System) Check() error {
 	if s.Cost != nil || s.Admit != nil || s.Starts != nil || s.Equilibrium != nil {
 		return fmt.Errorf("a problem of kind %s has parts that belong to minimize", s.Kind)
 	}
-	return checkPrograms(signature{"target", s.Target, n, 1, required}, signature{"obstacle", s.Obstacle, n, 1, optional})
+	return checkPrograms(signature{"target", s.Target, n + clock, 1, required}, signature{"obstacle", s.Obstacle, n + clock, 1, optional})
 }
 
 func (s *System) checkMinimize() error {
 	n, m, e := len(s.States), len(s.Controls), s.Equilibrium
 	switch {
-	case s.Target != nil || s.Obstacle != nil || len(s.Disturbances) > 0:
-		return errors.New("a problem of kind minimize has a target, an obstacle or a disturbance")
+	case s.Target != nil || s.Obstacle != nil || len(s.Disturbances) > 0 || s.Timed:
+		return errors.New("a problem of kind minimize has a target, an obstacle, a disturbance or a clock")
 	case m == 0:
 		return errors.New("a problem of kind minimize has no controls")
 	case s.Uniforms() < 0 || s.Uniforms() > MaxUniforms:

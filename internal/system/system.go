@@ -11,10 +11,12 @@ import (
 // Kind is the question that a problem asks.
 type Kind string
 
-// The kinds of problem. Reach covers reach-avoid: see System.Obstacle.
+// The kinds of problem. Reach covers reach-avoid: see System.Obstacle. Forward is Reach in reversed
+// time: its Dynamics are the negated rates, its Target is the start, and no input opposes the others.
 const (
 	Avoid    Kind = "avoid"
 	Reach    Kind = "reach"
+	Forward  Kind = "forward"
 	Minimize Kind = "minimize"
 )
 
@@ -26,7 +28,7 @@ func (k Kind) Sign() float64 {
 	return -1
 }
 
-// Good reports whether a value or a path's cost means success: safe, or arriving in time. NaN never does.
+// Good reports whether a value or a path's cost means success: safe, arriving in time, or reachable. NaN never does.
 func (k Kind) Good(value float64) bool {
 	if k == Avoid {
 		return value > 0
@@ -46,6 +48,10 @@ type State struct {
 	Lo       float64 `json:"lo"`
 	Hi       float64 `json:"hi"`
 	Periodic bool    `json:"periodic,omitempty"` // an angle on [-π, π)
+
+	// Default marks a parameter of which the model covers a range, and is its usual value.
+	// Such states never move, and come after the others.
+	Default *float64 `json:"default,omitempty"`
 
 	// Limits is the wider range that a Minimize model covers. It is nil for an angle, and until
 	// the problem file or training gives it.
@@ -95,13 +101,19 @@ type System struct {
 	Disturbances []string `json:"disturbances,omitempty"`
 	Spheres      [][]int  `json:"spheres,omitempty"` // groups of states that have unit length
 
+	// Timed says that Dynamics, Target, Obstacle, Bounds and Policy take the Clock as one more, last input.
+	Timed bool `json:"timed,omitempty"`
+	// AtHorizon says that the Target counts only when no time is left. Otherwise it counts all the way, as a tube.
+	AtHorizon bool `json:"at_horizon,omitempty"`
+
 	Dynamics *program.Program `json:"dynamics"`           // (x, u, d) → x'
 	Target   *program.Program `json:"target,omitempty"`   // x → ℓ, which is ≤ 0 in the failure set or target; nil for Minimize
 	Obstacle *program.Program `json:"obstacle,omitempty"` // x → a number ≤ 0 in the obstacle; nil if there is none
 	Bounds   *program.Program `json:"bounds"`             // x → the least and greatest value of each input in turn, ±Inf for no bound
 	Policy   *program.Program `json:"policy"`             // (x, p) → the (u, d) that attain the Hamiltonian
 
-	// Nominal is the user's own controller, x → admissible u, for a filter to guard. It may be nil.
+	// Nominal is the user's own controller, x → admissible u, for a filter to guard. It may be nil,
+	// and it may take the clock after x, whether the system is Timed or not.
 	Nominal *program.Program `json:"nominal,omitempty"`
 
 	// Only Minimize has these. Its Policy gives the admissible u of least cost + p·f.
@@ -120,8 +132,21 @@ func (s *System) StateNames() []string {
 	return names
 }
 
+// Defaults returns those of the last states, which are the parameters with ranges.
+func (s *System) Defaults() (defaults []float64) {
+	for _, state := range s.States {
+		if state.Default != nil {
+			defaults = append(defaults, *state.Default)
+		}
+	}
+	return defaults
+}
+
 // Inputs returns the number of controls and disturbances together.
 func (s *System) Inputs() int { return len(s.Controls) + len(s.Disturbances) }
+
+// Game reports whether the controls have an opponent.
+func (s *System) Game() bool { return len(s.Disturbances) > 0 && s.Kind != Forward }
 
 // Project moves x onto the system's unit spheres, in place.
 func (s *System) Project(x []float64) {

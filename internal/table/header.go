@@ -90,7 +90,7 @@ func (r *Reader) findHeader() error {
 		if strings.Trim(text, separators+"\n") == "" {
 			continue
 		}
-		h := parseHeader(text, r.lines.number, r.layout.States)
+		h := parseHeader(text, r.lines.number, r.layout.needed())
 		if len(h.names) > maxColumns {
 			return r.errorAt(h.line, fmt.Errorf("there are more than %d columns; keep those that are needed", maxColumns))
 		}
@@ -107,7 +107,7 @@ func (r *Reader) findHeader() error {
 	}
 	r.header = nearest
 	if nearest.line == 0 {
-		return fmt.Errorf("%s is empty; a table needs a header with %s, and then a row for each state", r.name, list(r.layout.States))
+		return fmt.Errorf("%s is empty; a table needs a header with %s, and then a row for each state", r.name, list(r.layout.needed()))
 	}
 	if !found() {
 		return r.errorMissing(nearest.missing)
@@ -131,7 +131,7 @@ func (h *header) isComment(cells, states []string) bool {
 }
 
 func (r *Reader) errorMissing(missing []string) error {
-	needed := r.layout.States
+	needed := r.layout.needed()
 	if r.layout.Reference {
 		needed = append(slices.Clip(needed), ValueColumn+" (or V)")
 	}

@@ -28,10 +28,14 @@ const (
 // Layout says which columns of a table are read as numbers. The others pass through.
 type Layout struct {
 	States      []string
-	DefaultTime float64  // the time-to-go if there is no column t
-	Reference   bool     // whether a column value or V is needed
-	Optional    []string // read if they are there
+	Defaults    []float64 // of the last states, whose columns may be left out
+	DefaultTime float64   // the time-to-go if there is no column t
+	Reference   bool      // whether a column value or V is needed
+	Optional    []string  // read if they are there
 }
+
+// needed returns the states that must have a column.
+func (l Layout) needed() []string { return l.States[:len(l.States)-len(l.Defaults)] }
 
 // Reader reads a table in chunks of rows.
 type Reader struct {
@@ -158,8 +162,10 @@ func (r *Reader) addRow(c *Chunk, cells []string) error {
 		return err
 	}
 	var err error
-	for _, column := range r.states {
-		if c.States, err = r.appendNumber(c.States, cells, column); err != nil {
+	for i, column := range r.states {
+		if column == absent {
+			c.States = append(c.States, r.layout.Defaults[i-len(r.layout.needed())])
+		} else if c.States, err = r.appendNumber(c.States, cells, column); err != nil {
 			return err
 		}
 	}

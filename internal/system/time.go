@@ -1,0 +1,36 @@
+package system
+
+import (
+	"slices"
+
+	"github.com/hjlearn/hjlearn/internal/program"
+)
+
+// Clock returns what time() reads with the time t to go. A Forward problem is solved from the
+// end of each path back to its start, so there the two are the same.
+func (s *System) Clock(t float64) float64 {
+	if s.Kind == Forward {
+		return t
+	}
+	return max(s.Horizon-t, 0)
+}
+
+// Clocks returns how many inputs the clock adds to the system's programs: 1 or 0.
+func (s *System) Clocks() int {
+	if s.Timed {
+		return 1
+	}
+	return 0
+}
+
+// EvalAt evaluates one of the system's programs with the time t to go.
+func (s *System) EvalAt(p *program.Program, t float64, inputs ...[]float64) []float64 {
+	all := slices.Concat(inputs...)
+	if s.Timed {
+		all = append(all, s.Clock(t))
+	}
+	return p.Eval(all...)
+}
+
+// Timeless reports whether the time that is left does not matter to a controller, which only has to stay safe.
+func (s *System) Timeless() bool { return s.Kind == Avoid && !s.Timed && !s.AtHorizon }
