@@ -14,7 +14,7 @@ type Answer struct {
 	Gradient    []float64 // of the value, in each state
 	Control     []float64 // the best control
 	Disturbance []float64 // the worst disturbance
-	// InDomain is false outside the states and times that the model was trained for.
+	// InDomain is false outside the states and times that the model was trained for, and beyond a map or field.
 	// The other fields are then extrapolated, and must not be trusted.
 	InDomain bool
 	// Certified is true for a state in the set of the model's Certificate, with the whole horizon to go.
@@ -38,6 +38,7 @@ type Evaluator struct {
 	engine  engine
 	time    [1]float64
 	results []float64
+	extent  []float64 // registers
 	answer  Answer
 }
 
@@ -48,7 +49,7 @@ func (m *Model) NewEvaluator() *Evaluator {
 	d := u + len(s.Controls)
 	results := make([]float64, d+len(s.Disturbances))
 	return &Evaluator{
-		model: m, engine: m.newEngine(), results: results,
+		model: m, engine: m.newEngine(), results: results, extent: make([]float64, m.file.System.ExtentRegisters()),
 		answer: Answer{Gradient: results[1:u:u], Control: results[u:d:d], Disturbance: results[d:]},
 	}
 }
@@ -82,7 +83,7 @@ func (e *Evaluator) EvaluateAll(times, states []float64, use func(i int, answer 
 			if !finite(t) || !finite(x...) { // clamps could have turned that into a plausible value
 				fillNaN(e.results)
 			}
-			e.answer.Value, e.answer.InDomain = e.results[0], 0 <= t && t <= file.Covered && file.System.Contains(x)
+			e.answer.Value, e.answer.InDomain = e.results[0], 0 <= t && t <= file.Covered && file.System.Contains(x) && file.System.OnMaps(e.extent, t, x)
 			e.answer.Certified = e.answer.InDomain && e.model.certifies(t, e.answer.Value)
 			use(i, &e.answer)
 		}

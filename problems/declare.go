@@ -35,8 +35,8 @@ func (t *tracer) declarations() []function {
 		{"uniform(lo, hi)", t.uniform},
 		{"nominal({control: expression, ...})", statement(t.nominal)},
 
-		unsupported("field", "write the field as an expression"),
-		unsupported("distance_map", "write the obstacles as an expression, joined by min"),
+		{`field("file", {x: (lo, hi), y: (lo, hi)})`, t.field},
+		{`distance_map("file", {x: (lo, hi), y: (lo, hi)})`, t.distanceMap},
 	}
 }
 
@@ -46,10 +46,6 @@ func statement(body func(call) error) func(call) (starlark.Value, error) {
 
 func notSupported(what, instead string) error {
 	return fmt.Errorf("%s is not supported; %s", what, instead)
-}
-
-func unsupported(name, instead string) function {
-	return function{name, statement(func(call) error { return notSupported(name+"()", instead) })}
 }
 
 var validName = regexp.MustCompile(`^[\pL_][\pL\pM\pN_]*$`)

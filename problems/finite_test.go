@@ -72,7 +72,7 @@ func TestGuardedExpressionsPass(t *testing.T) {
 		"atan2(y, x) + hypot(x, y) + pow(abs(x), 1.5)",
 		"1e30 * x",
 	} {
-		if _, err := Trace(Source{"p.star", withRate(expression)}, nil); err != nil {
+		if _, err := Trace(Source{Name: "p.star", Text: withRate(expression)}, nil); err != nil {
 			t.Errorf("%s: %v", expression, err)
 		}
 	}
@@ -85,7 +85,7 @@ w = [control("w1"), control("w2")]
 ball(w, 2 + q[0])
 dynamics({q[0]: 1 / hypot(q), q[1]: sqrt(2.001 + q[0] - hypot(w))})
 avoid(q[0], 1)`
-	if _, err := Trace(Source{"p.star", text}, nil); err != nil {
+	if _, err := Trace(Source{Name: "p.star", Text: text}, nil); err != nil {
 		t.Error(err)
 	}
 }

@@ -49,10 +49,10 @@ func TestMaths(t *testing.T) {
 		"where((x > 0) | (y > 0), 1, 2) + where(True & (y < 0), 10, 20)": 11,
 	} {
 		for _, text := range []string{expression, "(lambda x, y: " + expression + ")(0.3, -0.8)"} {
-			near(t, text, mustTrace(t, Source{"p", withRate(text)}, nil).Dynamics.Eval(x, y, 0, 0)[0], want, 1e-12)
+			near(t, text, mustTrace(t, Source{Name: "p", Text: withRate(text)}, nil).Dynamics.Eval(x, y, 0, 0)[0], want, 1e-12)
 		}
 	}
-	near(t, "~", mustTrace(t, Source{"p", withRate("where(~(x > 0), 1, 2) + 10 * (y < 0)")}, nil).Dynamics.Eval(x, y, 0, 0)[0], 12, 0)
+	near(t, "~", mustTrace(t, Source{Name: "p", Text: withRate("where(~(x > 0), 1, 2) + 10 * (y < 0)")}, nil).Dynamics.Eval(x, y, 0, 0)[0], 12, 0)
 }
 
 func TestDeclarations(t *testing.T) {
@@ -71,7 +71,7 @@ if n == 2 and "a" != "b":
 dynamics({s: u + d for s in xs + [θ] + q})
 reach(xs[0], horizon = 3, obstacle = None, tube = True)
 `
-	got := *mustTrace(t, Source{filepath.Join("some", "my.car.star"), text}, params{"n": 2, "top": 9})
+	got := *mustTrace(t, Source{Name: filepath.Join("some", "my.car.star"), Text: text}, params{"n": 2, "top": 9})
 	got.Dynamics, got.Bounds, got.Target, got.Policy = nil, nil, nil, nil
 	want := system.System{
 		Name: "my.car", Doc: "What it is.", Source: text, Params: []system.Param{{Name: "n", Value: 2}, {Name: "top", Value: 9}},
@@ -93,7 +93,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, path := mustTrace(t, Source{"p", text}, nil), filepath.Join(t.TempDir(), "p.star")
+	want, path := mustTrace(t, Source{Name: "p", Text: text}, nil), filepath.Join(t.TempDir(), "p.star")
 	for _, saved := range []string{text, windows, "\ufeff" + text, utf16} {
 		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
 			t.Fatal(err)

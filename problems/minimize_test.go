@@ -85,7 +85,7 @@ func TestEquilibrium(t *testing.T) {
 			flat := func(e *system.Equilibrium) numbers {
 				return slices.Concat(e.State, e.Control, e.Costate, numbers{e.Cost})
 			}
-			got := mustTrace(t, Source{"p.star", c.text}, nil).Equilibrium
+			got := mustTrace(t, Source{Name: "p.star", Text: c.text}, nil).Equilibrium
 			if !slices.EqualFunc(flat(got), flat(&c.want), func(a, b float64) bool { return math.Abs(a-b) <= c.tolerance*math.Abs(b) }) {
 				t.Errorf("got %+v, want %+v", *got, c.want)
 			}
@@ -115,7 +115,7 @@ func TestAPlantedEquilibriumIsFound(t *testing.T) {
 				i, units[i], random.NormFloat64(), random.IntN(n), random.NormFloat64(), random.IntN(n), random.IntN(n), random.NormFloat64(), n+random.IntN(m)))
 		}
 		text := regulator(strings.Join(declarations, "; "), strings.Join(rates, ", "), strings.Join(squares, " + ")+fmt.Sprint(" + ", 5*random.IntN(2)))
-		s, err := Trace(Source{"p.star", text}, nil)
+		s, err := Trace(Source{Name: "p.star", Text: text}, nil)
 		if err != nil {
 			t.Errorf("%v in\n%s", err, text)
 			continue
@@ -194,7 +194,7 @@ func TestMistakeInMinimize(t *testing.T) {
 
 func TestStartsDrawInOrderAndTheRestFillTheirRanges(t *testing.T) {
 	declarations := plane + `; z = state("z", 10, 20); r = uniform(0, 1); a = uniform(0, 2 * pi); starts({y: r * sin(a), x: r * cos(a)})`
-	s := mustTrace(t, Source{"p.star", regulator(declarations, "x: u, y: -y, z: 15 - z", "x*x + u*u")}, nil)
+	s := mustTrace(t, Source{Name: "p.star", Text: regulator(declarations, "x: u, y: -y, z: 15 - z", "x*x + u*u")}, nil)
 	shares, x := numbers{0.5, 0.25, 0.7}, make(numbers, 3)
 	s.Sample(x, func() (share float64) {
 		share, shares = shares[0], shares[1:]
@@ -217,7 +217,7 @@ func TestTheDomainIsTheLimits(t *testing.T) {
 
 func TestAMinimizeProblemSurvivesJSONAndDamageIsCaught(t *testing.T) {
 	declarations := `x = state("x", -1, 1, limits = (-2, 2)); u = control("u"); v = control("v", x - 3, inf); starts({x: uniform(0, 1)})`
-	s := mustTrace(t, Source{"p.star", regulator(declarations, "x: u + v", "x*x + u*u + v*v")}, nil)
+	s := mustTrace(t, Source{Name: "p.star", Text: regulator(declarations, "x: u + v", "x*x + u*u + v*v")}, nil)
 	text, err := json.Marshal(s)
 	if err != nil {
 		t.Fatal(err)

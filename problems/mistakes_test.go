@@ -25,7 +25,7 @@ func withRate(expression string) string {
 // wantMistake checks the form of the message and that it holds the parts, which "…" separates.
 func wantMistake(t *testing.T, text string, overrides params, line int, parts string) {
 	t.Helper()
-	_, err := Trace(Source{"p.star", text}, overrides)
+	_, err := Trace(Source{Name: "p.star", Text: text}, overrides)
 	message := fmt.Sprint(err)
 	t.Log(message)
 	ok := strings.HasPrefix(message, fmt.Sprintf("p.star:%d: ", line)) && !strings.Contains(message, "\n") &&
@@ -159,9 +159,6 @@ func TestMistakeOnOneLine(t *testing.T) {
 	} {
 		wantMistake(t, header+code+"\n"+rates+goal, nil, 5, want)
 	}
-	for _, name := range []string{"field", "distance_map"} {
-		wantMistake(t, header+name+"(x, horizon = 1)", nil, 5, name+"() is not supported")
-	}
 }
 
 func TestMistakeInTheWholeFile(t *testing.T) {
@@ -198,14 +195,14 @@ func TestMistakeInOverrides(t *testing.T) {
 		text:                  `p.star: there is no parameter "sped"; choose from cars, speed (did you mean speed?)`,
 		header + rates + goal: `p.star: cannot set "sped", as there are no parameters; declare it with param("sped", default)`,
 	} {
-		if _, err := Trace(Source{"p.star", text}, params{"sped": 1}); fmt.Sprint(err) != want {
+		if _, err := Trace(Source{Name: "p.star", Text: text}, params{"sped": 1}); fmt.Sprint(err) != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
 
 func TestScriptsOwnMessage(t *testing.T) {
-	_, err := Trace(Source{"p.star", "\nfail('cars must be at least', 2)"}, nil)
+	_, err := Trace(Source{Name: "p.star", Text: "\nfail('cars must be at least', 2)"}, nil)
 	if want := "p.star:2: cars must be at least 2"; fmt.Sprint(err) != want {
 		t.Errorf("got %v, want %s", err, want)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheNominalControllerSaturates(t *testing.T) {
-	s := mustTrace(t, Source{"p.star", header + `v, w = control("v"), control("w")
+	s := mustTrace(t, Source{Name: "p.star", Text: header + `v, w = control("v"), control("w")
 d = disturbance("d", -1, 1)
 ball([v, w], 5)
 dynamics({x: u + d, y: v, theta: w})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ import (
 type Source struct {
 	Name string // a built-in name or a file name; messages start with it
 	Text string
+	// Files are the maps and fields that the script may read. If nil, there are none.
+	Files Files
 }
 
 //go:embed builtin/*.star
@@ -38,7 +41,7 @@ func Builtins() []Source {
 		if err != nil {
 			panic(err)
 		}
-		sources[i] = Source{name, string(text)}
+		sources[i] = Source{Name: name, Text: string(text)}
 	}
 	return sources
 }
@@ -72,7 +75,7 @@ func Find(nameOrPath string) (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	source := Source{nameOrPath, string(text)}
+	source := Source{Name: nameOrPath, Text: string(text), Files: Folder(filepath.Dir(nameOrPath))}
 	return source, source.checkText()
 }
 

@@ -31,26 +31,34 @@ const (
 // Trace runs a problem file with some of its parameters overridden, checks the result, and derives
 // the best inputs. A mistake in the file is reported as "file:line: what is wrong; the remedy".
 //
-// The script can reach neither files nor the network, but its memory is not bounded.
+// The script can read only the source's Files and cannot reach the network, but its memory is not bounded.
 func Trace(source Source, params map[string]float64) (*system.System, error) {
+	t, err := newTracer(source, params)
+	if err != nil {
+		return nil, err
+	}
+	if err := inTurn(t.run, t.checkOverrides, t.checkComplete, t.adoptRanged, t.checkClock, t.checkNominal, t.derive, t.lowerExtent); err != nil {
+		return nil, err
+	}
+	s := t.system // a copy, which does not keep the graph alive
+	return &s, nil
+}
+
+func newTracer(source Source, params map[string]float64) (*tracer, error) {
 	source.Text = lineEnds.Replace(source.Text)
 	if err := source.checkText(); err != nil {
 		return nil, err
 	}
 	base := filepath.Base(source.Name)
-	t := &tracer{
+	return &tracer{
 		source:    source,
 		overrides: params,
 		graph:     graph.New(),
 		origins:   map[*graph.Expr]syntax.Position{},
 		variables: map[*graph.Expr]*variable{},
+		atlas:     atlas{files: Sent{}, charts: map[chartKey]chart{}},
 		system:    system.System{Name: strings.TrimSuffix(base, filepath.Ext(base)), Source: source.Text},
-	}
-	if err := inTurn(t.run, t.checkOverrides, t.checkComplete, t.adoptRanged, t.checkClock, t.checkNominal, t.derive); err != nil {
-		return nil, err
-	}
-	s := t.system // a copy, which does not keep the graph alive
-	return &s, nil
+	}, nil
 }
 
 // inTurn runs the stages until one fails.
@@ -77,6 +85,7 @@ type tracer struct {
 	overrides map[string]float64
 	thread    *starlark.Thread
 	failure   error // from a place where Starlark cannot take an error
+	atlas
 
 	graph     *graph.Graph
 	origins   map[*graph.Expr]syntax.Position // the operator or call that first built each expression

@@ -20,6 +20,7 @@ import (
 )
 
 func (s *jobsService) CreateJob(ctx context.Context, request *pb.CreateJobRequest) (*pb.Job, error) {
+	sent := detachFiles(request.GetSpec().GetProblem())
 	if err := checkEnvelope(request); err != nil {
 		return nil, err
 	}
@@ -41,6 +42,9 @@ func (s *jobsService) CreateJob(ctx context.Context, request *pb.CreateJobReques
 			name = pb.ArtifactName(name, pb.CheckpointFile)
 		}
 		_, err = files.fetch(ctx, "resume", name, pb.CheckpointFile)
+	}
+	if len(sent) > 0 && err == nil {
+		spec.GetProblem().Files, err = sent, files.keep(sent)
 	}
 	if err == nil {
 		err = s.checker.check(ctx, spec)
@@ -119,17 +123,26 @@ type inputs struct {
 	aliases []string // each path, and then the name that the client knows it by
 }
 
-func (in *inputs) fetch(ctx context.Context, field, name, file string) (path string, err error) {
-	if err := fileName.check(field, name); err != nil {
-		return "", err
-	}
+// add returns the path at which to write one more file.
+func (in *inputs) add(file string) (path string, err error) {
 	if in.folder == "" {
 		if in.folder, err = os.MkdirTemp(in.dir.Scratch, "inputs"); err != nil {
 			return "", err
 		}
 	}
 	path = filepath.Join(in.folder, file)
-	in.paths, in.aliases = append(in.paths, path), append(in.aliases, path, name)
+	in.paths = append(in.paths, path)
+	return path, nil
+}
+
+func (in *inputs) fetch(ctx context.Context, field, name, file string) (path string, err error) {
+	if err := fileName.check(field, name); err != nil {
+		return "", err
+	}
+	if path, err = in.add(file); err != nil {
+		return "", err
+	}
+	in.aliases = append(in.aliases, path, name)
 	if err := in.store.Fetch(ctx, name, path); errors.Is(err, store.ErrNotFound) {
 		return "", invalid("%s: %v", field, err)
 	} else if err != nil {

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
+	"github.com/hjlearn/hjlearn/internal/job"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 	"github.com/hjlearn/hjlearn/server/internal/store"
 )
@@ -47,6 +48,7 @@ func (p *process) serveGRPC(ctx context.Context, listener net.Listener) error {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second}),
 		grpc.ConnectionTimeout(20 * time.Second),
 		grpc.MaxConcurrentStreams(2 * maxWatchers),
+		grpc.MaxRecvMsgSize(job.MaxSpecBytes),
 		grpc.MaxHeaderListSize(16 << 10),
 	}
 	if p.access.tls != nil {

@@ -27,6 +27,7 @@ type checkReport struct {
 
 	*setsReport // for avoid and reach
 	*costReport // for minimize
+	*mapsReport // with distance_map or field
 }
 
 type setsReport struct {
@@ -78,7 +79,7 @@ func checkCommand() *cobra.Command {
 
 func newCheckReport(s *system.System) (_ checkReport, err error) {
 	r := checkReport{
-		problemSummary: summarize(s), Horizon: s.Horizon, Ranges: s.States,
+		problemSummary: summarize(s), Horizon: s.Horizon, Ranges: s.States, mapsReport: newMapsReport(s),
 		// An empty list is [] in JSON, where a nil one is null.
 		Controls: append([]string{}, s.Controls...), Disturbances: append([]string{}, s.Disturbances...), Params: append([]system.Param{}, s.Params...),
 	}
@@ -150,7 +151,7 @@ func (r checkReport) text() string {
 	text := field("problem", strings.TrimSuffix(r.Name+": "+r.Summary, ": ")) +
 		field("kind", string(r.Kind)) + field("horizon", r.describeHorizon()) + field("states", states...)
 	if r.Kind == system.Minimize {
-		return text + r.costText(params)
+		return text + r.costText(params) + r.mapsText()
 	}
 	set, obstacle := "target", ""
 	switch r.Kind {
@@ -163,7 +164,7 @@ func (r checkReport) text() string {
 		obstacle = describeShare(r.ObstacleShare)
 	}
 	return text + field("controls", strings.Join(r.Controls, ", ")) + field("disturbances", strings.Join(r.Disturbances, ", ")) +
-		field("parameters", params...) + field(set, describeShare(r.SetShare)) + field("obstacle", obstacle)
+		field("parameters", params...) + field(set, describeShare(r.SetShare)) + field("obstacle", obstacle) + r.mapsText()
 }
 
 func (r checkReport) describeHorizon() string {

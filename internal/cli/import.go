@@ -43,7 +43,7 @@ func importCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s, err := traceProblem(*problem, set)
+		s, err := traceFor(path, *problem, set)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,6 +27,29 @@ func outputFlag(cmd *cobra.Command) func(inputs ...string) (string, error) {
 		}
 		return *path, atomicfile.Check(*path)
 	}
+}
+
+// spareFiles refuses an output that would replace one of the files that a problem reads.
+func spareFiles(output, problem string, files []string) error {
+	for _, file := range files {
+		if sameFile(filepath.Join(filepath.Dir(problem), file), output) {
+			return fmt.Errorf("the output would replace %s, which the problem reads; name another with -o", file)
+		}
+	}
+	return nil
+}
+
+// traceFor is traceProblem for a command that will write the output.
+func traceFor(output, nameOrPath string, set params) (*system.System, error) {
+	s, err := traceProblem(nameOrPath, set)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, m := range s.Maps {
+		files = append(files, m.File)
+	}
+	return s, spareFiles(output, nameOrPath, files)
 }
 
 func traceProblem(nameOrPath string, set params) (*system.System, error) {

@@ -145,8 +145,8 @@ func readComparable(cmd *cobra.Command, in input, m loadedModel) (loadedModel, e
 		return other, fmt.Errorf("the model is for %s in (%s) and %s for %s in (%s); give a reference of the same kind and states",
 			ours.Kind, strings.Join(ours.StateNames(), ", "), in.name, theirs.Kind, strings.Join(theirs.StateNames(), ", "))
 	}
-	if ours.Source != theirs.Source || !slices.Equal(ours.Params, theirs.Params) {
-		notef(cmd, "Note: the two models come from different problem files or parameters.")
+	if ours.Source != theirs.Source || !slices.Equal(ours.Params, theirs.Params) || !ours.SameMaps(theirs) {
+		notef(cmd, "Note: the two models come from different problem files, maps or parameters.")
 	}
 	return other, nil
 }

@@ -30,7 +30,7 @@ func (a App) solveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s, err := traceProblem(args[0], set)
+		s, err := traceFor(path, args[0], set)
 		if err != nil {
 			return err
 		}

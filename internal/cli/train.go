@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -39,6 +41,9 @@ func (a App) trainCommand() *cobra.Command {
 		if sameFile(args[0], cmd.Flag("output").Value.String()) {
 			return fmt.Errorf("the output would replace the problem file %s; name another with -o", args[0])
 		}
+		if err := spareFiles(cmd.Flag("output").Value.String(), args[0], slices.Collect(maps.Keys(problem.Problem.GetFiles()))); err != nil {
+			return err
+		}
 		spec.Subject = problem
 		return run()
 	}
@@ -68,7 +73,11 @@ func (a App) tuneCommand() *cobra.Command {
 
 func findProblem(nameOrPath string, set params) (*pb.JobSpec_Problem, error) {
 	source, err := problems.Find(nameOrPath)
-	return &pb.JobSpec_Problem{Problem: &pb.Problem{Origin: &pb.Problem_Source{Source: source.Text}, Filename: source.Name, Params: set}}, err
+	if err != nil {
+		return nil, err
+	}
+	files, err := problems.Gather(source, set)
+	return &pb.JobSpec_Problem{Problem: &pb.Problem{Origin: &pb.Problem_Source{Source: source.Text}, Filename: source.Name, Params: set, Files: files}}, err
 }
 
 func seedFlag(cmd *cobra.Command) *uint64 {

@@ -125,7 +125,7 @@ func ServeChecker(in io.Reader, out io.Writer) error {
 	debug.SetMemoryLimit(checkMemory / 2) // so that garbage does not count
 	for specs := bufio.NewReader(in); ; {
 		spec := new(pb.JobSpec)
-		if err := protodelim.UnmarshalFrom(specs, spec); errors.Is(err, io.EOF) {
+		if err := readSpec(specs, spec); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

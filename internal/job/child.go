@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/encoding/protodelim"
 
 	"github.com/hjlearn/hjlearn/kernels"
+	"github.com/hjlearn/hjlearn/problems"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
 
@@ -157,6 +158,13 @@ func (h *head) Write(text []byte) (int, error) {
 
 func (h *head) String() string { return strings.TrimSpace(string(h.kept)) }
 
+// MaxSpecBytes bounds a spec with its problem's files.
+const MaxSpecBytes = problems.MaxFileBytes + 2<<20
+
+func readSpec(from *bufio.Reader, spec *pb.JobSpec) error {
+	return protodelim.UnmarshalOptions{MaxSize: MaxSpecBytes}.UnmarshalFrom(from, spec)
+}
+
 // ServeChild is the child's side of Child.Run.
 func ServeChild(device kernels.Device, args []string) error {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM) // the parent gets a terminal's signals too, and passes them on
@@ -168,7 +176,7 @@ func ServeChild(device kernels.Device, args []string) error {
 	emit := func(event *pb.Event) { _, _ = protodelim.MarshalTo(events, event) } // a parent that is gone has closed stdin too
 	emit(new(pb.Event))
 	stdin, spec := bufio.NewReader(os.Stdin), new(pb.JobSpec)
-	if err := protodelim.UnmarshalFrom(stdin, spec); errors.Is(err, io.EOF) {
+	if err := readSpec(stdin, spec); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
 		return err

@@ -126,6 +126,8 @@ func resume(s *system.System, place Place, begin func(saved *modelfile.File) (wo
 		err = errors.New("it is for another problem, or the problem file has changed")
 	case !slices.Equal(saved.System.Params, s.Params):
 		err = fmt.Errorf("it has the parameters %v, not %v", saved.System.Params, s.Params)
+	case !saved.System.SameMaps(s):
+		err = errors.New("a map or field of the problem has changed")
 	default:
 		w, err = begin(saved)
 	}

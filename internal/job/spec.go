@@ -158,7 +158,7 @@ func trace(problem *pb.Problem) (*system.System, error) {
 	if problem.GetOrigin() == nil {
 		return nil, errors.New(`there is no problem to solve; give one, as in {"problem": {"builtin": "air3d"}}`)
 	}
-	source := problems.Source{Name: cmp.Or(problem.GetFilename(), "problem.star"), Text: problem.GetSource()}
+	source := problems.Source{Name: cmp.Or(problem.GetFilename(), "problem.star"), Text: problem.GetSource(), Files: problems.Sent(problem.GetFiles())}
 	if origin, ok := problem.GetOrigin().(*pb.Problem_Builtin); ok {
 		var err error
 		if source, err = problems.Builtin(origin.Builtin); err != nil {

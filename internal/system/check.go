@@ -50,6 +50,7 @@ func (s *System) Check() error {
 		signature{"bounds", s.Bounds, n + clock, 2 * s.Inputs(), required},
 		signature{"policy", s.Policy, 2*n + clock, s.Inputs(), required},
 		signature{"nominal", s.Nominal, nominal, len(s.Controls), optional},
+		signature{"extent", s.Extent, n + 1, 1, optional},
 	); err != nil {
 		return err
 	}

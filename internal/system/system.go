@@ -116,6 +116,10 @@ type System struct {
 	// and it may take the clock after x, whether the system is Timed or not.
 	Nominal *program.Program `json:"nominal,omitempty"`
 
+	// Maps are the files that the problem read. With any, Extent is (x, clock) → 1 where all have data, and 0 elsewhere.
+	Maps   []Map            `json:"maps,omitempty"`
+	Extent *program.Program `json:"extent,omitempty"`
+
 	// Only Minimize has these. Its Policy gives the admissible u of least cost + p·f.
 	Cost        *program.Program `json:"cost,omitempty"`   // (x, u) → the running cost
 	Admit       *program.Program `json:"admit,omitempty"`  // (x, u) → the nearest admissible u

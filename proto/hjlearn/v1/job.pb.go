@@ -345,7 +345,12 @@ type Problem struct {
 	// Values for the problem's param() calls.
 	Params map[string]float64 `protobuf:"bytes,3,rep,name=params,proto3" json:"params,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	// What messages and the model call the source.
-	Filename      string `protobuf:"bytes,4,opt,name=filename,proto3" json:"filename,omitempty"`
+	Filename string `protobuf:"bytes,4,opt,name=filename,proto3" json:"filename,omitempty"`
+	// The files that the source's distance_map() and field() calls name, by those names without any "./"; 64 MiB in all.
+	// It can read no others. A server keeps them as the artifact "problem-files.binpb", and leaves them out of its replies.
+	Files map[string][]byte `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// In a server's replies: the SHA-256 of each of those files, in hexadecimal.
+	FileSha256    map[string]string `protobuf:"bytes,6,rep,name=file_sha256,json=fileSha256,proto3" json:"file_sha256,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -417,6 +422,20 @@ func (x *Problem) GetFilename() string {
 		return x.Filename
 	}
 	return ""
+}
+
+func (x *Problem) GetFiles() map[string][]byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Problem) GetFileSha256() map[string]string {
+	if x != nil {
+		return x.FileSha256
+	}
+	return nil
 }
 
 type isProblem_Origin interface {
@@ -1647,15 +1666,25 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x05_seedB\n" +
 	"\n" +
 	"\b_epsilonB\a\n" +
-	"\x05_beta\"\xd9\x01\n" +
+	"\x05_beta\"\xce\x03\n" +
 	"\aProblem\x12\x1a\n" +
 	"\abuiltin\x18\x01 \x01(\tH\x00R\abuiltin\x12\x18\n" +
 	"\x06source\x18\x02 \x01(\tH\x00R\x06source\x127\n" +
 	"\x06params\x18\x03 \x03(\v2\x1f.hjlearn.v1.Problem.ParamsEntryR\x06params\x12\x1a\n" +
-	"\bfilename\x18\x04 \x01(\tR\bfilename\x1a9\n" +
+	"\bfilename\x18\x04 \x01(\tR\bfilename\x124\n" +
+	"\x05files\x18\x05 \x03(\v2\x1e.hjlearn.v1.Problem.FilesEntryR\x05files\x12D\n" +
+	"\vfile_sha256\x18\x06 \x03(\v2#.hjlearn.v1.Problem.FileSha256EntryR\n" +
+	"fileSha256\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\b\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"FilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a=\n" +
+	"\x0fFileSha256Entry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06origin\"\xf0\x02\n" +
 	"\x05Event\x12\x1a\n" +
 	"\bsequence\x18\r \x01(\x03R\bsequence\x12.\n" +
@@ -1783,7 +1812,7 @@ func file_hjlearn_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_hjlearn_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_hjlearn_v1_job_proto_goTypes = []any{
 	(JobState)(0),                 // 0: hjlearn.v1.JobState
 	(*JobSpec)(nil),               // 1: hjlearn.v1.JobSpec
@@ -1801,36 +1830,40 @@ var file_hjlearn_v1_job_proto_goTypes = []any{
 	(*LawRecord)(nil),             // 13: hjlearn.v1.LawRecord
 	(*Tuning)(nil),                // 14: hjlearn.v1.Tuning
 	nil,                           // 15: hjlearn.v1.Problem.ParamsEntry
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	nil,                           // 16: hjlearn.v1.Problem.FilesEntry
+	nil,                           // 17: hjlearn.v1.Problem.FileSha256Entry
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
 }
 var file_hjlearn_v1_job_proto_depIdxs = []int32{
 	2,  // 0: hjlearn.v1.JobSpec.problem:type_name -> hjlearn.v1.Problem
-	16, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
+	18, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
 	15, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
-	17, // 3: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
-	6,  // 4: hjlearn.v1.Event.started:type_name -> hjlearn.v1.Started
-	7,  // 5: hjlearn.v1.Event.metrics:type_name -> hjlearn.v1.Metrics
-	9,  // 6: hjlearn.v1.Event.result:type_name -> hjlearn.v1.Result
-	5,  // 7: hjlearn.v1.Event.checkpoint:type_name -> hjlearn.v1.Checkpoint
-	4,  // 8: hjlearn.v1.Event.state:type_name -> hjlearn.v1.StateChange
-	0,  // 9: hjlearn.v1.StateChange.state:type_name -> hjlearn.v1.JobState
-	8,  // 10: hjlearn.v1.Metrics.losses:type_name -> hjlearn.v1.Loss
-	16, // 11: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
-	11, // 12: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
-	10, // 13: hjlearn.v1.Metrics.refused:type_name -> hjlearn.v1.Certificate
-	16, // 14: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
-	11, // 15: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
-	14, // 16: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
-	10, // 17: hjlearn.v1.Result.certificate:type_name -> hjlearn.v1.Certificate
-	12, // 18: hjlearn.v1.Verdict.feedback:type_name -> hjlearn.v1.FeedbackVerdict
-	13, // 19: hjlearn.v1.FeedbackVerdict.learned:type_name -> hjlearn.v1.LawRecord
-	13, // 20: hjlearn.v1.FeedbackVerdict.lqr:type_name -> hjlearn.v1.LawRecord
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	16, // 3: hjlearn.v1.Problem.files:type_name -> hjlearn.v1.Problem.FilesEntry
+	17, // 4: hjlearn.v1.Problem.file_sha256:type_name -> hjlearn.v1.Problem.FileSha256Entry
+	19, // 5: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
+	6,  // 6: hjlearn.v1.Event.started:type_name -> hjlearn.v1.Started
+	7,  // 7: hjlearn.v1.Event.metrics:type_name -> hjlearn.v1.Metrics
+	9,  // 8: hjlearn.v1.Event.result:type_name -> hjlearn.v1.Result
+	5,  // 9: hjlearn.v1.Event.checkpoint:type_name -> hjlearn.v1.Checkpoint
+	4,  // 10: hjlearn.v1.Event.state:type_name -> hjlearn.v1.StateChange
+	0,  // 11: hjlearn.v1.StateChange.state:type_name -> hjlearn.v1.JobState
+	8,  // 12: hjlearn.v1.Metrics.losses:type_name -> hjlearn.v1.Loss
+	18, // 13: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
+	11, // 14: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
+	10, // 15: hjlearn.v1.Metrics.refused:type_name -> hjlearn.v1.Certificate
+	18, // 16: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
+	11, // 17: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
+	14, // 18: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
+	10, // 19: hjlearn.v1.Result.certificate:type_name -> hjlearn.v1.Certificate
+	12, // 20: hjlearn.v1.Verdict.feedback:type_name -> hjlearn.v1.FeedbackVerdict
+	13, // 21: hjlearn.v1.FeedbackVerdict.learned:type_name -> hjlearn.v1.LawRecord
+	13, // 22: hjlearn.v1.FeedbackVerdict.lqr:type_name -> hjlearn.v1.LawRecord
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_hjlearn_v1_job_proto_init() }
@@ -1860,7 +1893,7 @@ func file_hjlearn_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hjlearn_v1_job_proto_rawDesc), len(file_hjlearn_v1_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -46,7 +46,7 @@ type Job struct {
 	// Why it FAILED.
 	Error string `protobuf:"bytes,11,opt,name=error,proto3" json:"error,omitempty"`
 	// Its files: "model.safetensors" once it has succeeded, "model.safetensors.checkpoint" until then,
-	// and "start.safetensors" if it began with a model.
+	// "start.safetensors" if it began with a model, and "problem-files.binpb", a Problem with only its files, if it has any.
 	Artifacts     []*Artifact `protobuf:"bytes,12,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

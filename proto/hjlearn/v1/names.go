@@ -5,6 +5,7 @@ const (
 	ModelFile      = "model.safetensors"
 	CheckpointFile = ModelFile + ".checkpoint"
 	StartFile      = "start.safetensors"
+	ProblemFiles   = "problem-files.binpb" // a Problem with only its Files
 )
 
 // ArtifactName returns the name of one of a job's files.

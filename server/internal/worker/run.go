@@ -92,6 +92,11 @@ func (r *run) work(ctx context.Context) error {
 	if start := job.StartModel(spec); start != nil {
 		*start = pb.StartFile
 	}
+	if claimed.Artifact(pb.ProblemFiles) != nil {
+		if err := attachFiles(spec.GetProblem(), filepath.Join(r.dir, pb.ProblemFiles)); err != nil {
+			return errors.Join(errStore, err)
+		}
+	}
 	child.Dir = r.dir
 	place := job.Place{Output: pb.ModelFile, Resume: claimed.Artifact(pb.CheckpointFile) != nil, Began: time.Now(), Served: true}
 	events := make(chan *pb.Event)
@@ -110,6 +115,15 @@ func (r *run) work(ctx context.Context) error {
 		return errors.New("the job ended without a result")
 	}
 	return r.persist(r.succeed)
+}
+
+// attachFiles gives a problem back the files that the server took out of it.
+func attachFiles(problem *pb.Problem, path string) error {
+	encoded, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return proto.UnmarshalOptions{Merge: true}.Unmarshal(encoded, problem)
 }
 
 // relayAll repeats the latest metrics while the child has no new ones, so that watchers get them
