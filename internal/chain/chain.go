@@ -52,6 +52,19 @@ type Matrix struct {
 	Data    []float64 `json:"-"`
 }
 
+// Factor returns the matrix by which a Product or Transposed core multiplies.
+func (l Link) Factor(w *Weights) Matrix {
+	m := w.Matrices[l.Matrix]
+	if l.Core == Product {
+		return m
+	}
+	data := make([]float64, len(m.Data))
+	for j, entry := range m.Data {
+		data[j%m.Columns*m.Rows+j/m.Columns] = entry
+	}
+	return Matrix{m.Columns, m.Rows, data}
+}
+
 // Outputs returns how many numbers the chain gives.
 func (c *Chain) Outputs() int { return len(c.Links[len(c.Links)-1].Program.Outputs) }
 

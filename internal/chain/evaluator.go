@@ -19,16 +19,9 @@ func (c *Chain) Bind(w *Weights) *Function {
 	f := &Function{chain: c, weights: w, factors: make([]*simd.Factor, len(c.Links))}
 	for i, link := range c.Links {
 		switch link.Core {
-		case Product:
-			m := w.Matrices[link.Matrix]
+		case Product, Transposed:
+			m := link.Factor(w)
 			f.factors[i] = simd.NewFactor(m.Rows, m.Columns, m.Data)
-		case Transposed:
-			m := w.Matrices[link.Matrix]
-			data := make([]float64, len(m.Data))
-			for j, entry := range m.Data {
-				data[j%m.Columns*m.Rows+j/m.Columns] = entry
-			}
-			f.factors[i] = simd.NewFactor(m.Columns, m.Rows, data)
 		case Network:
 			f.network = cpu.NewWeights(w.Network, w.Layers)
 		}

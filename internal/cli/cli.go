@@ -42,7 +42,7 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		problemsCommand(), checkCommand(), a.trainCommand(), a.tuneCommand(), a.certifyCommand(), a.solveCommand(), importCommand(),
-		evalCommand(), a.simulateCommand(), scoreCommand(), plotCommand(),
+		evalCommand(), a.simulateCommand(), scoreCommand(), plotCommand(), exportCommand(),
 		a.serveCommand(), a.workerCommand(), jobsCommand(), healthCommand(),
 		a.studyCommand(), a.benchCommand(), a.selftestCommand(), a.childCommand(), checkerCommand(),
 	)

@@ -18,7 +18,7 @@ func outputFlag(cmd *cobra.Command) func(inputs ...string) (string, error) {
 	path := cmd.Flags().StringP("output", "o", "", "the model file to write")
 	return func(inputs ...string) (string, error) {
 		if *path == "" {
-			return "", fmt.Errorf("name the model file to write; usage: %s", cmd.UseLine())
+			return "", fmt.Errorf("name the file to write; usage: %s", cmd.UseLine())
 		}
 		for _, input := range inputs {
 			if sameFile(input, *path) {

@@ -33,7 +33,7 @@ func TestASolvedGridIsAModelAndAReference(t *testing.T) {
 func TestSolveKeepsItsProblemFile(t *testing.T) {
 	problem := writeFile(t, "drift.star", drift)
 	run(t, "", "solve", problem, "-o", problem).failsWith(t, "would replace")
-	run(t, "", "solve", problem).failsWith(t, "name the model file")
+	run(t, "", "solve", problem).failsWith(t, "name the file")
 }
 
 func TestAStoredGridAnswersAndSimulates(t *testing.T) {

@@ -68,17 +68,10 @@ func (o Options) layOut(s *system.System) (f lattice.Function, err error) {
 		if moving && !state.Periodic {
 			margin = o.Margin * (state.Hi - state.Lo)
 		}
-		f.Axes = append(f.Axes, axis(state.Lo-margin, state.Hi-state.Lo+2*margin, counts[i], state.Periodic))
+		f.Axes = append(f.Axes, lattice.Spread(state.Lo-margin, state.Hi-state.Lo+2*margin, counts[i], state.Periodic))
 	}
 	f.Times = times(s.Horizon, o.Slices)
 	return f, nil
-}
-
-func axis(lo, length float64, nodes int, periodic bool) lattice.Axis {
-	if periodic {
-		return lattice.Axis{Lo: lo, Step: length / float64(nodes), Nodes: nodes, Periodic: true}
-	}
-	return lattice.Axis{Lo: lo, Step: length / float64(nodes-1), Nodes: nodes}
 }
 
 // times lie three times closer at the start, where values change most, than at the horizon.
@@ -99,7 +92,7 @@ func coarsen(f lattice.Function) lattice.Function {
 		if !a.Periodic {
 			length -= a.Step
 		}
-		coarse.Axes = append(coarse.Axes, axis(a.Lo, length, (a.Nodes+1)/2, a.Periodic))
+		coarse.Axes = append(coarse.Axes, lattice.Spread(a.Lo, length, (a.Nodes+1)/2, a.Periodic))
 	}
 	return coarse
 }

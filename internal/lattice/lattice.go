@@ -18,6 +18,14 @@ type Axis struct {
 	Periodic bool    `json:"periodic,omitempty"`
 }
 
+// Spread returns the axis that covers a range with so many nodes.
+func Spread(lo, length float64, nodes int, periodic bool) Axis {
+	if periodic {
+		return Axis{Lo: lo, Step: length / float64(nodes), Nodes: nodes, Periodic: true}
+	}
+	return Axis{Lo: lo, Step: length / float64(nodes-1), Nodes: nodes}
+}
+
 // At returns the place of a node.
 func (a Axis) At(i int) float64 { return a.Lo + float64(i)*a.Step }
 

@@ -196,8 +196,8 @@ func (s *System) Sample(x []float64, uniform func() float64) {
 	s.Project(x)
 }
 
-// sphereTolerance admits a quaternion that was written with three decimals.
-const sphereTolerance = 2e-3
+// SphereTolerance admits a quaternion that was written with three decimals.
+const SphereTolerance = 2e-3
 
 // Contains reports whether x lies in the domain. Any finite angle does.
 func (s *System) Contains(x []float64) bool {
@@ -209,7 +209,7 @@ func (s *System) Contains(x []float64) bool {
 		}
 	}
 	for _, sphere := range s.Spheres {
-		if math.Abs(sphereLength(sphere, x)-1) > sphereTolerance {
+		if math.Abs(sphereLength(sphere, x)-1) > SphereTolerance {
 			return false
 		}
 	}
