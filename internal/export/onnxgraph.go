@@ -149,8 +149,9 @@ func (g *onnxGraph) apply(op program.Op, operands ...number) number {
 
 // atan2 starts from Atan, which runtimes have only in float32, and takes a step of Newton's method.
 func (g *onnxGraph) atan2(y, x number) number {
-	zero := g.constant(0)
-	ratio := g.node("Where", g.node("Equal", y, zero), zero, g.node("Div", y, g.node("Abs", x)))
+	zero, run := g.constant(0), g.node("Abs", x)
+	atOrigin := g.node("Equal", g.node("Add", run, g.node("Abs", y)), zero)
+	ratio := g.node("Where", atOrigin, zero, g.node("Div", y, run))
 	angle := g.cast(g.node("Atan", g.cast(ratio, onnxFloat)), onnxDouble)
 	halfTurn := g.node("Where", g.node("Less", y, zero), g.constant(-math.Pi), g.constant(math.Pi))
 	angle = g.node("Where", g.node("Less", x, zero), g.node("Sub", halfTurn, angle), angle)
