@@ -2,6 +2,7 @@ package export
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
@@ -18,7 +19,9 @@ func describe(file *modelfile.File) []string {
 		lines = append(lines, strings.Split(s.Doc, "\n")...)
 	}
 	for _, p := range s.Params {
-		linef("parameter %s = %g", p.Name, p.Value)
+		if !slices.Contains(s.StateNames(), p.Name) {
+			linef("parameter %s = %g", p.Name, p.Value)
+		}
 	}
 	for i, state := range s.States {
 		if domain := state.Domain(); state.Periodic {
@@ -33,7 +36,9 @@ func describe(file *modelfile.File) []string {
 	for i, name := range s.Disturbances {
 		linef("disturbance %d: %s", i, name)
 	}
-	if s.Kind != system.Minimize {
+	if s.Kind == system.Forward {
+		linef("t is the time since the start, from 0 to %g.", file.Covered)
+	} else if s.Kind != system.Minimize {
 		linef("t is the time-to-go, from 0 to %g.", file.Covered)
 	}
 	if c := file.Certificate; c != nil {

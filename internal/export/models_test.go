@@ -11,11 +11,14 @@ import (
 	"testing"
 
 	"github.com/hjlearn/hjlearn/internal/chain"
+	"github.com/hjlearn/hjlearn/internal/grid"
 	"github.com/hjlearn/hjlearn/internal/lattice"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/kernels/cpu"
 	"github.com/hjlearn/hjlearn/model"
+	"github.com/hjlearn/hjlearn/problems"
 )
 
 // subject is a model to export, with the points at which to compare.
@@ -83,7 +86,7 @@ func subjects(t *testing.T) (all []*subject) {
 		name := strings.TrimSuffix(filepath.Base(path), ".safetensors")
 		all = append(all, newSubject(t, name, load(t, filepath.Base(filepath.Dir(path))+"/"+name)))
 	}
-	return append(all, everyOperation(t), roughGrid(t), farFromZero(t))
+	return append(all, everyOperation(t), roughGrid(t), farFromZero(t), moving(t))
 }
 
 // awkward is text that would be code if it were not escaped.
@@ -162,6 +165,16 @@ func farFromZero(t *testing.T) *subject {
 	state := &file.System.States[0]
 	state.Lo, state.Hi, file.Grid.Axes[0].Lo = state.Lo+1e8, state.Hi+1e8, file.Grid.Axes[0].Lo+1e8
 	return newSubject(t, "far", file)
+}
+
+// moving is solved here. It runs forward, with a clock and a parameter that has a range.
+func moving(t *testing.T) *subject {
+	s, err := problems.Trace(problems.Source{Name: "moving", Text: `
+x = state("x", -2, 2)
+dynamics({x: param("drift", 0.2, range = (0, 1)) + control("u", -0.5, 0.5 + time())})
+forward(abs(x - 0.1) - 0.5, horizon = 0.7, tube = False)`}, nil)
+	solution, err := grid.Solve(context.Background(), cpu.New(), must(t, s, err), grid.Options{Nodes: []int{15}, Slices: 5}, func(float64) {})
+	return newSubject(t, "moving", must(t, solution, err).File)
 }
 
 func (s *subject) save(t *testing.T, folder, extension string) string {

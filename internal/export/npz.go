@@ -9,9 +9,11 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hjlearn/hjlearn/internal/system"
 )
 
-// npz is a grid as hj_reachability has it: time comes first, and runs from 0 downwards.
+// npz is a grid as hj_reachability has it: time comes first, and runs from 0 downwards for a backward problem.
 type npz struct{ *sampler }
 
 func (s npz) write(ctx context.Context, w io.Writer) error {
@@ -30,7 +32,9 @@ func (s npz) write(ctx context.Context, w io.Writer) error {
 	if s.times != nil {
 		times := make([]float64, len(s.times))
 		for k, t := range s.times {
-			times[k] -= t
+			if times[k] = t; s.file.System.Kind != system.Forward {
+				times[k] = 0 - t // and not -0
+			}
 		}
 		addNumbers(archive, "times", "<f8", times, len(times))
 		shape = append([]int{len(times)}, shape...)

@@ -47,7 +47,8 @@ func translate(l language, file *modelfile.File, t number, x []number) answer {
 	case file.Law != nil:
 		results = tr.chain(&file.Law.Chain, &file.Law.Weights, x)
 	case file.Grid != nil:
-		results = tr.run(file.Grid.Readout, slices.Concat(x, tr.interpolate(&file.Grid.Function, t, x)))
+		arguments := slices.Concat(x, tr.interpolate(&file.Grid.Function, t, x), []number{t})
+		results = tr.run(file.Grid.Readout, arguments[:file.Grid.Readout.Inputs])
 	default:
 		arguments := append([]number{t}, x...)
 		for i, state := range s.States {
