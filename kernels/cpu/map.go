@@ -53,7 +53,7 @@ func (p *batchPlan[T]) mapStage(stage kernels.Map) func(*block[T]) {
 	out, stores := place(stage.Out)
 	key := placedProgram{stage.Program, fmt.Sprint(in, out, next)}
 	if p.maps[key] == nil {
-		p.maps[key] = compileMap[T](stage.Program, in, out, next, p.pool.workers)
+		p.maps[key] = compileMap[T](stage.Program, in, out, next, p.pool.workers, fusing)
 	}
 	code := p.maps[key]
 	p.slots = max(p.slots, code.slots)
@@ -87,7 +87,7 @@ func lookUp[T kernels.Number](dst []T, table *program.Table, rows, columns []T) 
 
 // compileMap takes the slots of a program's inputs, with noSlot for a Scalar, and of its outputs.
 // The slots from first on are free.
-func compileMap[T kernels.Number](p *program.Program, in, out []int, first, workers int) *mapCode[T] {
+func compileMap[T kernels.Number](p *program.Program, in, out []int, first, workers int, fuse bool) *mapCode[T] {
 	var scalars []T
 	newScalar := func(x float64) *value {
 		scalars = append(scalars, T(x))
@@ -112,7 +112,7 @@ func compileMap[T kernels.Number](p *program.Program, in, out []int, first, work
 			values[p.Inputs+i] = constants[bits]
 		}
 	}
-	steps := translate(p, values)
+	steps := translate(p, values, fuse)
 	results := make([]result, len(out))
 	for i, slot := range out {
 		results[i] = result{values[p.Outputs[i]], slot}

@@ -29,14 +29,17 @@ type translator struct {
 	sinCos      map[*value]step // by argument
 }
 
+// Whether a product may be left to its sum, which then rounds only once.
+const fusing, unfused = true, false
+
 // translate returns the steps of a program. It takes the values of the inputs and constants, by
 // register, and fills in the others.
-func translate(p *program.Program, values []*value) []step {
+func translate(p *program.Program, values []*value, fuse bool) []step {
 	t := translator{sinCos: map[*value]step{}}
 	uses := countUses(p)
 	fused := make([]bool, p.Registers()) // the products that are left to their sums
 	for i := range p.Code {
-		if in := &p.Code[i]; uses[p.Inputs+i] > 0 && (in.Op == program.Add || in.Op == program.Sub) {
+		if in := &p.Code[i]; fuse && uses[p.Inputs+i] > 0 && (in.Op == program.Add || in.Op == program.Sub) {
 			for _, r := range []int{max(in.Args[0], in.Args[1]), min(in.Args[0], in.Args[1])} {
 				if r >= p.Inputs && uses[r] == 1 && p.Code[r-p.Inputs].Op == program.Mul {
 					fused[r] = true
