@@ -83,7 +83,6 @@ func (f Figure) Sheet(ctx context.Context) (plot.Sheet, error) {
 func (f Figure) captions() (sheet plot.Sheet, titles []string) {
 	const listed = 10
 	first := f.Planes[0]
-	usual, _ := NewPlane(first.file, first.model, nil, nil)
 	titles = make([]string, len(f.Planes))
 	var shared []string
 	rest := ""
@@ -92,12 +91,12 @@ func (f Figure) captions() (sheet plot.Sheet, titles []string) {
 		case first.isAxis(i):
 		case slices.ContainsFunc(f.Planes, func(p Plane) bool { return p.At[i] != first.At[i] }):
 			for k, p := range f.Planes {
-				titles[k] = p.held(i)
+				titles[k] = p.held(i, 6)
 			}
-		case len(first.Coordinates) > listed && i < first.states() && first.At[i] == usual.At[i] && first.At[i] == first.file.System.States[i].Centre():
+		case len(first.Coordinates) > listed && first.midRange(i):
 			rest = ", other states mid-range"
 		default:
-			shared = append(shared, first.held(i))
+			shared = append(shared, first.held(i, 6))
 		}
 	}
 	if sheet.Title = first.model.Name(); len(shared) > 0 {
@@ -112,6 +111,11 @@ func (f Figure) captions() (sheet plot.Sheet, titles []string) {
 		sheet.Notes = append(sheet.Notes, "The model is POOR: "+strings.Join(faults, "; ")+".")
 	}
 	return sheet, titles
+}
+
+func (p Plane) midRange(i int) bool {
+	states := p.file.System.States
+	return i < len(states) && states[i].Default == nil && p.At[i] == states[i].Centre()
 }
 
 // compare adds a group of error maps, and the reference's outline to the maps of the value.

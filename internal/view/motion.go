@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -149,6 +150,23 @@ func (p Plane) Draw(path Path) plot.Layer {
 		layer.Lines = append(layer.Lines, ring(whole[0]))
 	}
 	return layer
+}
+
+// Tell says where a path began, what the model claimed there, and what came of it.
+func (p Plane) Tell(path Path) string {
+	start := Points{path.Times[:1], path.States[:p.states()]}
+	from := p
+	from.At = slices.Concat(start.States, start.Times)
+	place := from.held(p.X, 3)
+	if p.Y != NoAxis {
+		place += ", " + from.held(p.Y, 3)
+	}
+	words := wordings[p.file.System.Kind]
+	outcome := words.failed
+	if path.Good {
+		outcome = words.succeeded
+	}
+	return fmt.Sprintf("At %s the value is %.3g. The path %s, with a cost of %.3g.", place, Values(p.model)(start)[0], outcome, path.Cost)
 }
 
 // rim returns starts just inside the plane's border.

@@ -2,6 +2,7 @@
 package view
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,13 +33,14 @@ type Plane struct {
 const NoAxis = -1
 
 // NewPlane returns the plane of the named axes through some coordinates' values. By default the axes are
-// the first two coordinates that are not held, the time is the longest covered, and the rest are mid-range.
+// the first two coordinates that are not held, the time is the longest covered, parameters have their
+// defaults, and the rest are mid-range.
 func NewPlane(file *modelfile.File, m *model.Model, axes []string, at map[string]float64) (Plane, error) {
 	s := file.System
 	p := Plane{file: file, model: m, Y: NoAxis}
 	for _, state := range s.States {
 		p.Coordinates = append(p.Coordinates, plot.Span{Name: state.Name, Lo: state.Lo, Hi: state.Hi, Angle: state.Periodic})
-		p.At = append(p.At, state.Centre())
+		p.At = append(p.At, *cmp.Or(state.Default, new(state.Centre())))
 	}
 	for _, sphere := range s.Spheres { // whose centre is not on it
 		p.At[sphere[0]] = 1
@@ -190,11 +192,11 @@ func (p Plane) distance(t float64, x []float64) (distance float64) {
 }
 
 // held says what a coordinate is held at.
-func (p Plane) held(i int) string {
+func (p Plane) held(i, digits int) string {
 	c, value := p.Coordinates[i], p.At[i]
 	names := map[float64]string{-1: "-π", -0.5: "-π/2", -0.25: "-π/4", 0.25: "π/4", 0.5: "π/2", 1: "π"}
 	if name := names[value/math.Pi]; c.Angle && name != "" {
 		return c.Name + " = " + name
 	}
-	return fmt.Sprintf("%s = %.6g", c.Name, value)
+	return fmt.Sprintf("%s = %.*g", c.Name, digits, value)
 }

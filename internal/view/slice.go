@@ -18,13 +18,23 @@ var (
 	zeroPen      = plot.Pen{Name: "value = 0", Colour: plot.Black, Width: 1.5}
 	graphPen     = plot.Pen{Name: "value", Colour: plot.Black, Width: 1.5}
 	certifiedPen = plot.Pen{Name: "certified level", Colour: plot.Green, Width: 1.8, Dashes: []vg.Length{7, 2}}
-	targetPen    = plot.Pen{Name: "target", Colour: plot.Black, Width: 1.1, Dashes: []vg.Length{1.5, 2}}
+	targetPen    = plot.Pen{Colour: plot.Black, Width: 1.1, Dashes: []vg.Length{1.5, 2}}
 	obstaclePen  = plot.Pen{Name: "obstacle", Colour: 0x8c1515, Width: 1.5, Dashes: []vg.Length{6, 2, 1.5, 2}}
 	referencePen = plot.Pen{Name: "reference", Colour: 0xc2189b, Width: 1.5, Dashes: []vg.Length{3.5, 3.5}}
 	flowPen      = plot.Pen{Name: "closed-loop flow", Colour: 0x44505c, Width: 0.6}
 	pathPen      = plot.Pen{Name: "path", Colour: plot.Purple, Width: 1.2}
 	failedPen    = plot.Pen{Name: "path that fails", Colour: 0xb00020, Width: 1.2, Dashes: []vg.Length{4, 1.5}}
 )
+
+// wording is how pictures speak of one kind of problem.
+type wording struct{ value, target, succeeded, failed string }
+
+var wordings = map[system.Kind]wording{
+	system.Avoid:    {"value (above 0 is safe)", "failure set", "keeps safe", "FAILS"},
+	system.Reach:    {"value (up to 0 reaches the target)", "target", "reaches the target", "FAILS to reach the target"},
+	system.Forward:  {"value (up to 0 can be reached)", "start set", "back in time comes to the start set", "back in time MISSES the start set"},
+	system.Minimize: {"value (cost to go)", "", "keeps within the model's limits", "LEAVES the model's limits"},
+}
 
 // Slice is what a plane shows.
 type Slice struct {
@@ -113,9 +123,7 @@ func graph(f plot.Field, heights plot.Span) []plot.Line {
 
 func (p Plane) outlines(value plot.Field) []plot.Layer {
 	s, zero, target := p.file.System, zeroPen, targetPen
-	if s.Kind == system.Avoid {
-		target.Name = "failure set"
-	}
+	target.Name = wordings[s.Kind].target
 	if p.Y == NoAxis {
 		zero.Width = 0.6
 	}
@@ -137,9 +145,9 @@ func (p Plane) outlines(value plot.Field) []plot.Layer {
 // set returns the function that is at most 0 in one of the problem's sets.
 func (p Plane) set(depth *program.Program) Function {
 	return func(points Points) []float64 {
-		values, registers := make([]float64, len(points.Times)), make([]float64, depth.Registers())
-		for i := range values {
-			copy(registers, points.States[i*p.states():][:p.states()])
+		values, registers := make([]float64, len(points.Times)), make([]float64, depth.Registers()+1)
+		for i, t := range points.Times {
+			registers[copy(registers, points.States[i*p.states():][:p.states()])] = p.file.System.Clock(t) // which only a moving set reads
 			p.file.System.Wrap(registers)
 			depth.Run(values[i:], registers)
 		}
@@ -150,15 +158,15 @@ func (p Plane) set(depth *program.Program) Function {
 // Scale returns colours for the slices' values: blue for success and orange for failure, or blue for a cost.
 func (p Plane) Scale(cuts ...Slice) plot.Scale {
 	kind := p.file.System.Kind
-	scale := plot.Scale{Label: "value (above 0 is safe)", Below: plot.Oranges, Above: plot.Blues}
+	scale := plot.Scale{Label: wordings[kind].value, Below: plot.Oranges, Above: plot.Blues}
 	if kind != system.Avoid {
-		scale = plot.Scale{Label: "value (up to 0 reaches the target)", Below: plot.Blues, Above: plot.Oranges}
+		scale.Below, scale.Above = plot.Blues, plot.Oranges
 	}
 	for _, cut := range cuts {
 		scale.Cover(cut.Field.Values)
 	}
 	if kind == system.Minimize {
-		scale.Label, scale.Below, scale.Above = "value (cost to go)", plot.Greens, plot.Blues
+		scale.Below, scale.Above = plot.Greens, plot.Blues
 		if -scale.Lo < scale.Hi/100 { // noise about the equilibrium earns no half of the bar
 			scale.Below, scale.Lo = plot.Ramp{plot.Blues[0], plot.Blues[0], plot.Blues[0]}, 0
 		}
