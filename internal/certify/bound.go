@@ -17,9 +17,9 @@ func logTail(k, n int, rate float64) float64 {
 	return floats.LogSumExp(terms)
 }
 
-// bound returns the one-sided Clopper-Pearson limit: the least failure rate at which k failures
+// Bound returns the one-sided Clopper-Pearson limit: the least failure rate at which k failures
 // or fewer in n trials have a chance of at most beta. It never forms 1 - beta, which rounds to 1.
-func bound(k, n int, beta float64) float64 {
+func Bound(k, n int, beta float64) float64 {
 	lo, hi := float64(k)/float64(n), 1.0
 	for hi-lo > 1e-12*hi {
 		if middle := (lo + hi) / 2; logTail(k, n, middle) <= math.Log(beta) {

@@ -59,11 +59,11 @@ type Subject interface {
 // All of these are fixed before any sample is seen, which is what makes the bound valid.
 const (
 	maxAttempts     = 3   // each has this share of beta
-	allowedFailures = 100 // with fewer, choosing the level would be noise
-	selectionShare  = 0.3 // of an attempt's samples
+	allowedFailures = 100 // in the largest attempt; with fewer, choosing the level would be noise
+	selectionShare  = 0.3 // of that attempt's samples
 	headroom        = 0.7 // the share of the allowed failure rate that a level aims at
-	// rim is the share of a set that scores lowest. A good model's failures are nearly all there, so
-	// leaving it out makes them far rarer than epsilon, and a second attempt needless.
+	// rim is the least share of its trials that a level leaves out, unless no failure remains. A good
+	// model's failures nearly all score lowest, and a filter keeps the state at just those scores.
 	rim           = 0.005
 	volumeSamples = 1 << 18
 )
@@ -74,10 +74,22 @@ const LeastVolume = 1e-3
 // ErrNothing reports that no set meets the target.
 var ErrNothing = errors.New("nothing can be certified")
 
-// Samples returns how many rollouts choose the level, and how many each attempt takes.
+// Samples returns how many rollouts choose the level, and the most that an attempt takes.
 func (t Target) Samples() (selection, attempt int) {
 	attempt = leastSamples(allowedFailures, t.Epsilon, t.Beta/maxAttempts)
 	return int(selectionShare * float64(attempt)), attempt
+}
+
+// samplesFor returns how many rollouts should test a level, given earlier trials above it. Where
+// those all but never fail, an attempt that allows fewer failures is as likely to pass.
+func (t Target) samplesFor(earlier []Trial, most int) int {
+	rate := Bound(failures(earlier), len(earlier), 0.05)
+	for _, allowed := range []int{allowedFailures / 10, allowedFailures / 3} {
+		if samples := leastSamples(allowed, t.Epsilon, t.Beta/maxAttempts); rate*float64(samples) <= headroom*float64(allowed) {
+			return samples
+		}
+	}
+	return most
 }
 
 // Run returns a claim that meets the target. With ErrNothing, it returns the last one that was tried.
@@ -91,24 +103,25 @@ func Run(subject Subject, target Target) (modelfile.Claim, error) {
 		return claim, fmt.Errorf("%w: the model claims %.2g %% of the domain, and the least that can be sampled is %g %%; narrow the states' ranges",
 			ErrNothing, 100*claim.ClaimedVolume, 100*LeastVolume)
 	}
-	selection, samples := target.Samples()
+	selection, most := target.Samples()
 	trials, err := subject.Trials(selectionStream, 0, selection)
 	if err != nil {
 		return claim, err
 	}
 	claim.ClaimedFailureRate = float64(failures(trials)) / float64(selection)
 	for attempt := 1; attempt <= maxAttempts; attempt++ {
-		// The samples of an attempt that failed choose the next level, and count for nothing else.
-		level := chooseLevel(trials, claim.Level, headroom*allowedFailures/float64(samples))
+		// The samples of an attempt that failed choose the next level and size, and count for nothing else.
+		level := chooseLevel(trials, claim.Level, headroom*allowedFailures/float64(most))
 		volume := shareAbove(scores, level)
 		if volume < LeastVolume {
 			break
 		}
+		samples := target.samplesFor(slices.DeleteFunc(trials, func(t Trial) bool { return t.Score <= level }), most)
 		if trials, err = subject.Trials(selectionStream+Stream(attempt), level, samples); err != nil {
 			return claim, err
 		}
 		claim.Level, claim.Attempts, claim.Samples, claim.Failures = level, attempt, samples, failures(trials)
-		if claim.Epsilon = bound(claim.Failures, samples, target.Beta/maxAttempts); claim.Epsilon <= target.Epsilon {
+		if claim.Epsilon = Bound(claim.Failures, samples, target.Beta/maxAttempts); claim.Epsilon <= target.Epsilon {
 			claim.Volume, claim.Overestimate = volume, overestimate(trials)
 			return claim, nil
 		}
@@ -149,7 +162,7 @@ func sortByFallingScore(trials []Trial) {
 }
 
 // chooseLevel returns the least level above which the trials fail at no more than the rate, or +Inf.
-// They all score above the floor. If any failure is left, the level also gives up the set's rim.
+// They all score above the floor. If any failure is left, the level gives up at least the set's rim.
 func chooseLevel(trials []Trial, floor, rate float64) float64 {
 	sortByFallingScore(trials)
 	separable := func(count int) bool { return count == len(trials) || trials[count].Score < trials[count-1].Score }
@@ -163,7 +176,7 @@ func chooseLevel(trials []Trial, floor, rate float64) float64 {
 		}
 	}
 	if failures(trials[:kept]) > 0 {
-		for kept -= int(rim * float64(kept)); !separable(kept); {
+		for kept = min(kept, len(trials)-int(rim*float64(len(trials)))); !separable(kept); {
 			kept++
 		}
 	}

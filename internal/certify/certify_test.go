@@ -17,7 +17,7 @@ func TestBoundsMatchTheTables(t *testing.T) {
 		{1000, 0, 1e-6, 0.013720514}, {10_000, 10, 1e-9, 4.3554684e-3}, {100_000, 0, 1e-16, 3.6834576e-4},
 		{100_000, 500, 1e-16, 7.0708468e-3}, {1_000_000, 100, 1e-16, 2.0703755e-4},
 	} {
-		if got := bound(c.k, c.n, c.beta); !(math.Abs(got/c.want-1) < 5e-8) {
+		if got := Bound(c.k, c.n, c.beta); !(math.Abs(got/c.want-1) < 5e-8) {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
@@ -91,7 +91,7 @@ func TestFalseCertificatesAreNoCommonerThanBeta(t *testing.T) {
 				retried++
 			}
 		}
-		t.Logf("%s: %d false certificates in %d runs of %d samples, of which %d retried", name, wrong, runs, samples, retried)
+		t.Logf("%s: %d false certificates in %d runs of up to %d samples, of which %d retried", name, wrong, runs, samples, retried)
 		// Three standard deviations of the count. Without a split beta, the second kind has nearly three times as many.
 		if limit := target.Beta*runs + 3*math.Sqrt(target.Beta*runs); float64(wrong) > limit || retried < runs/10 {
 			t.Errorf("%s: %d false certificates, and %d retries", name, wrong, retried)
@@ -129,6 +129,27 @@ func TestTheLevelGivesUpLittleMoreThanItMust(t *testing.T) {
 	}
 }
 
+func TestARareFailureTakesFewerSamplesAndCostsOnlyTheRim(t *testing.T) {
+	target := Target{0.01, 1e-9}
+	_, most := target.Samples()
+	for _, c := range []struct {
+		edge, everywhere float64 // the score below which all fail, and the rate above it
+		level            float64
+		few              bool
+	}{{0, 0, 0, true}, {0.002, 0, rim, true}, {0, 0.002, rim, false}, {0.2, 0.003, 0.198, false}} {
+		claim, err := Run(flip(1, func(_ Stream, score float64) float64 {
+			if score < c.edge {
+				return 1
+			}
+			return c.everywhere
+		}), target)
+		if err != nil || claim.Attempts != 1 || math.Abs(claim.Level-c.level) > 0.002 || (claim.Samples < most/2) != c.few ||
+			claim.Epsilon != Bound(claim.Failures, claim.Samples, target.Beta/maxAttempts) {
+			t.Errorf("%+v: %+v, %v", c, claim, err)
+		}
+	}
+}
+
 func TestAFailedAttemptIsRepeatedOnNewSamples(t *testing.T) {
 	claim, err := Run(flip(1, func(stream Stream, score float64) float64 {
 		if stream != selectionStream && score < 0.5 {
@@ -136,7 +157,7 @@ func TestAFailedAttemptIsRepeatedOnNewSamples(t *testing.T) {
 		}
 		return 0
 	}), Target{0.01, 1e-9})
-	if err != nil || claim.Attempts != 2 || math.Abs(claim.Level-0.5) > 0.01 || claim.Epsilon != bound(claim.Failures, claim.Samples, 1e-9/3) {
+	if err != nil || claim.Attempts != 2 || math.Abs(claim.Level-0.5) > 0.01 || claim.Epsilon != Bound(claim.Failures, claim.Samples, 1e-9/3) {
 		t.Errorf("%+v, %v", claim, err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hjlearn/hjlearn/internal/certify"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/program"
 	"github.com/hjlearn/hjlearn/internal/reach"
@@ -106,7 +107,7 @@ func (f filterFlags) loop(m loadedModel) (*filterLoop, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &filterLoop{system: m.file.System, states: len(m.States())}
+	l := &filterLoop{model: m, states: len(m.States())}
 	if l.Guarded, err = reach.NewGuarded(m.file.System, nominal); err != nil {
 		return nil, err
 	}
@@ -129,7 +130,11 @@ func (f filterFlags) loop(m loadedModel) (*filterLoop, error) {
 			l.guards = append(l.guards, bystander{filter})
 		}
 	}
-	if _, certified := m.Certificate(); guarding && !certified {
+	switch _, certified := m.Certificate(); {
+	case !guarding || certified || o.Margin != nil:
+	case m.file.Grid != nil:
+		notef(f.cmd, "Note: a grid has no certificate, so the filter's margin is a rule of thumb. It must exceed the grid's error; --margin sets it.")
+	default:
 		notef(f.cmd, "Note: the model has no certificate, so the filter knows neither its level nor its error. See `hjlearn certify`.")
 	}
 	return l, nil
@@ -148,13 +153,15 @@ func (b bystander) Apply(t float64, x, nominal []float64) *model.Decision {
 // filterLoop is the closed loop of a nominal controller and a filter.
 type filterLoop struct {
 	*reach.Guarded
-	system  *system.System
+	model   loadedModel
 	states  int
 	guards  []reach.Guard // one for each core
 	results []reach.Intervention
 
 	total  reach.Intervention
 	failed int
+	// Paths that start in the certified set and last the horizon, and those of them that failed.
+	certified, certifiedFailed int
 }
 
 func (*filterLoop) columns() []string {
@@ -187,7 +194,19 @@ func (l *filterLoop) run(ctx context.Context, chunk *table.Chunk, keep keeper) e
 			return err
 		}
 	}
+	l.countCertified(chunk)
 	return nil
+}
+
+func (l *filterLoop) countCertified(chunk *table.Chunk) {
+	horizon := l.model.Horizon()
+	l.model.NewEvaluator().EvaluateAll(slices.Repeat([]float64{horizon}, chunk.Len()), chunk.States, func(row int, answer *model.Answer) {
+		if t := chunk.Times[row]; answer.Certified && (t == horizon || t > horizon && l.model.file.System.Timeless()) {
+			if l.certified++; !l.model.Kind().Good(l.results[row].Cost) {
+				l.certifiedFailed++
+			}
+		}
+	})
 }
 
 func (l *filterLoop) report(text *table.Text, row int, inDomain bool) {
@@ -197,7 +216,7 @@ func (l *filterLoop) report(text *table.Text, row int, inDomain bool) {
 	text.Floats(r.Changed, r.Deviation)
 	text.Int(r.Infeasible)
 	text.Int(r.Outside)
-	if !l.system.Kind.Good(r.Cost) {
+	if !l.model.Kind().Good(r.Cost) {
 		l.failed++
 	}
 	l.total.Add(r)
@@ -207,7 +226,11 @@ func (l *filterLoop) conclude(cmd *cobra.Command, rows int) {
 	t, all := l.total, float64(max(rows, 1))
 	notef(cmd, "%d of %d paths failed. The filter changed %.3g %% of the steps, for a mean deviation of %.3g; %d steps were infeasible, and %d outside the domain.",
 		l.failed, rows, 100*t.Changed/all, t.Deviation/all, t.Infeasible, t.Outside)
-	if l.system.Timeless() && t.Changed > 0 {
+	if c, _ := l.model.Certificate(); l.certified > 0 {
+		notef(cmd, "%d of the %d from the certified set failed. If the starts were drawn independently at random, then with confidence 1 - %g at most %.3g %% of such starts fail.",
+			l.certifiedFailed, l.certified, c.Beta, 100*certify.Bound(l.certifiedFailed, l.certified, c.Beta))
+	}
+	if l.model.file.System.Timeless() && t.Changed > 0 {
 		notef(cmd, "Where it acted, |dV/dt| was %.2g on average. Unless that is about 0, it looks only one horizon ahead.", t.Drift/t.Changed)
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"math"
 	"path/filepath"
 	"strings"
@@ -28,7 +29,10 @@ func TestAFilterGuardsAControllerThatDrivesAtTheDisc(t *testing.T) {
 		if guarded && (crashes > 0 || changed < 10) || !guarded && (crashes < 10 || changed > 0) {
 			t.Errorf("%s: %d crashes, and %d paths changed", flags, crashes, changed)
 		}
-		mentions(t, r.stderr, "paths failed")
+		paths := strings.Count(starts, "\n") - 1
+		if mentions(t, r.stderr, fmt.Sprintf("%d of the %d from the certified set failed", crashes, paths)); guarded {
+			mentions(t, r.stderr, fmt.Sprintf("at most %.3g %%", 100*(1-math.Pow(1e-16, 1/float64(paths)))))
+		}
 	}
 }
 

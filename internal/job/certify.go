@@ -60,10 +60,12 @@ func (w certifyWork) begins() (*modelfile.File, *pb.Started) {
 
 func (w certifyWork) do(ctx context.Context, device kernels.Device, _ Place, news reporter) (*modelfile.File, *pb.Result, error) {
 	selection, samples := w.Samples()
-	began, done, planned := time.Now(), 0, selection+samples
+	began, done := time.Now(), 0
 	var reported time.Time
-	tested, err := w.Run(ctx, device, func(rollouts int) {
-		if done += rollouts; done > planned { // another attempt
+	tested, err := w.Run(ctx, device, func(rollouts, left int) {
+		done += rollouts
+		planned := done + left
+		if done <= selection {
 			planned += samples
 		}
 		if time.Since(reported) >= training.ProgressInterval || done == planned {

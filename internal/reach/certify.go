@@ -51,8 +51,9 @@ func (c Certification) resolution() (scales Scales, steps int, err error) {
 }
 
 // Run returns the claim that was tested last. Unless the error says why not, the claim meets the target
-// and is now the File's certificate. progress is told of each pass of rollouts.
-func (c Certification) Run(ctx context.Context, device kernels.Device, progress func(rollouts int)) (_ modelfile.Certificate, err error) {
+// and is now the File's certificate. After each pass of rollouts, progress is told their number,
+// and how many are left of the selection or the attempt.
+func (c Certification) Run(ctx context.Context, device kernels.Device, progress func(rollouts, left int)) (_ modelfile.Certificate, err error) {
 	var tested modelfile.Certificate
 	scales, steps, err := c.resolution()
 	if err != nil {
@@ -88,7 +89,7 @@ type closedLoop struct {
 	ctx      context.Context
 	drawer   *drawer
 	examiner *examiner
-	progress func(rollouts int)
+	progress func(rollouts, left int)
 }
 
 // visit calls use with the drawer's row for each of a stream's states in turn, while it wants more.
@@ -129,7 +130,7 @@ func (l closedLoop) Trials(stream certify.Stream, level float64, count int) ([]c
 			trials[played+i].Achieved, trials[played+i].Failed = kind.Sign()*outcome.Cost, !kind.Good(outcome.Cost)
 		}
 		played, starts = len(trials), starts[:0]
-		l.progress(len(outcomes))
+		l.progress(len(outcomes), count-played)
 		return played < count, cmp.Or(err, l.ctx.Err())
 	})
 	return trials, err

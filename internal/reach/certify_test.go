@@ -15,7 +15,7 @@ import (
 var loose = certify.Target{Epsilon: 0.02, Beta: 1e-6}
 
 func certified(ctx context.Context, f *modelfile.File) (modelfile.Certificate, error) {
-	return Certification{File: f, Target: loose, Seed: 1}.Run(ctx, cpu.New(), func(int) {})
+	return Certification{File: f, Target: loose, Seed: 1}.Run(ctx, cpu.New(), func(int, int) {})
 }
 
 // An untrained model's value is V₀, so the level that is needed is known.
@@ -54,7 +54,7 @@ func TestTrialsDoNotDependOnTheSizeOfAPass(t *testing.T) {
 	f := untrained(t, "x, y = state('x', -2, 2), angle('y')\ndynamics({x: 1, y: 0})\navoid(sin(y) - x, horizon = 1)")
 	trials := func(pass int, stream certify.Stream) []certify.Trial {
 		l := closedLoop{
-			ctx: context.Background(), progress: func(int) {}, drawer: check(newDrawer(cpu.New(), f, 1))(t),
+			ctx: context.Background(), progress: func(int, int) {}, drawer: check(newDrawer(cpu.New(), f, 1))(t),
 			examiner: check(sizedExaminer(cpu.New(), f, Scales{}, 1, pass, 4))(t),
 		}
 		defer func() { _, _ = l.drawer.machine.Close(), l.examiner.Close() }()
@@ -77,7 +77,7 @@ func TestTrialsDoNotDependOnTheSizeOfAPass(t *testing.T) {
 func TestCertifyingStopsWhenAsked(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	f := untrained(t, "x = state('x', -2, 2)\ndynamics({x: -1})\navoid(1 - x, horizon = 1)")
-	if _, err := (Certification{File: f, Target: loose}).Run(ctx, cpu.New(), func(int) { cancel() }); !errors.Is(err, context.Canceled) || f.Certificate != nil {
+	if _, err := (Certification{File: f, Target: loose}).Run(ctx, cpu.New(), func(int, int) { cancel() }); !errors.Is(err, context.Canceled) || f.Certificate != nil {
 		t.Errorf("got %v and %+v", err, f.Certificate)
 	}
 }
