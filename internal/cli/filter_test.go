@@ -57,13 +57,13 @@ func TestAFilterMakesACartArriveInTime(t *testing.T) {
 	path := train(t, writeFile(t, "cart.star", "x = state('x', -2, 2)\nu = control('u', -1, 1)\ndynamics({x: u})\nnominal({u: 1})\nreach(x - 0.5, horizon = 1)"),
 		"--steps=400", "--width=16", "--depth=2", "--batch=128")
 	for _, method := range []string{"least-restrictive", "qp"} {
-		r := run(t, "x\n0.8\n1.8\n", "simulate", path, "-", "--filter", method).succeeds(t)
+		r := run(t, "x,t\n0.8,1\n1.8,1\n0.8,3\n", "simulate", path, "-", "--filter", method).succeeds(t)
 		rows := records(t, r.stdout)
 		if cost := rows[0].number(t, "cost"); cost > 0 || cost < -0.2 || rows[0].number(t, "changed") > 0.95 ||
-			rows[1]["infeasible_steps"] != "400" || math.Abs(rows[1].number(t, "cost")-0.3) > 1e-6 {
+			rows[1]["infeasible_steps"] != "400" || math.Abs(rows[1].number(t, "cost")-0.3) > 1e-6 || rows[2]["outside_steps"] != "0" {
 			t.Errorf("%s: %v", method, rows)
 		}
-		mentions(t, r.stderr, "no certificate", "1 of 2 paths failed")
+		mentions(t, r.stderr, "no certificate", "1 of 3 paths failed")
 	}
 }
 
