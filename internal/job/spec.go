@@ -135,7 +135,7 @@ func checkSettings(spec *pb.JobSpec) error {
 		return fmt.Errorf("budget must be above 0 and at most %.0fh, not %v", maxBudget.Hours(), o.Budget)
 	}
 	if spec.GetTune() != "" && (o.Width != 0 || o.Depth != 0) {
-		return errors.New("tuning keeps the model's width and depth")
+		return errors.New("tuning takes no width or depth")
 	}
 	return cmp.Or(
 		CheckDevice(spec.GetDevice()),

@@ -32,7 +32,8 @@ type examiner struct {
 	*Simulator
 	scales  Scales
 	seed    uint64
-	horizon float64 // of the rollouts
+	horizon float64       // of the rollouts
+	built   time.Duration // how long it took to make the Simulator
 	// deepest are states in the failure set or target, or the nearest to it that were found.
 	// There are none unless the problem has a disturbance.
 	deepest [][]float64
@@ -44,18 +45,22 @@ func newExaminer(device kernels.Device, file *modelfile.File, scales Scales, see
 
 // sizedExaminer takes up to the given number of starts in a pass.
 func sizedExaminer(device kernels.Device, file *modelfile.File, scales Scales, seed uint64, starts, steps int) (*examiner, error) {
-	// Wide networks and long paths get smaller passes, as one pass is the least that is run.
-	const rolloutWork = 2e9 / verdictPass
-	game := file.System.Game()
-	s, err := newSimulator(device, file, min(starts, max(128, starts*rolloutWork/(file.Network.Len()*steps)/128*128)), steps, game)
+	game, began := file.System.Game(), time.Now()
+	s, err := newSimulator(device, file, passSize(starts, file.Network.Len(), steps), steps, opponent{homing: game})
 	if err != nil {
 		return nil, err
 	}
-	e := &examiner{Simulator: s, scales: scales, seed: seed, horizon: file.System.Horizon}
+	e := &examiner{Simulator: s, scales: scales, seed: seed, horizon: file.System.Horizon, built: time.Since(began)}
 	if game {
 		e.findDeepest()
 	}
 	return e, nil
+}
+
+// passSize gives wide networks and long paths smaller passes, as one pass is the least that is run.
+func passSize(starts, weights, steps int) int {
+	const rolloutWork = 2e9 / verdictPass
+	return min(starts, max(128, starts*rolloutWork/(weights*steps)/128*128))
 }
 
 // sample returns uniform states, one after the other.
@@ -140,22 +145,28 @@ func (e *examiner) play(starts []float64) ([]Outcome, error) {
 		return nil, err
 	}
 	others, err := e.pass(times, starts)
+	e.keepWorse(outcomes, others)
+	return outcomes, err
+}
+
+// keepWorse gives each outcome the other's cost, if that is worse for the control.
+func (e *examiner) keepWorse(outcomes, others []Outcome) {
 	for i, other := range others {
 		sign := e.system.Kind.Sign()
 		outcomes[i].Cost = sign * math.Min(sign*outcomes[i].Cost, sign*other.Cost)
 	}
-	return outcomes, err
 }
 
 // examination is what follows training.
 type examination struct {
-	verdictPasses, judgingPasses int
-	reserve                      time.Duration // to keep back from a budget
+	verdictPasses, judgedStarts int
+	reserve                     time.Duration // to keep back from a budget
 }
 
 // afford keeps the examination to a small share of the run.
-func (e *examiner) afford(r Recipe) (exam examination, err error) {
+func (e *examiner) afford(run *Run) (exam examination, err error) {
 	const share = 0.05
+	r := run.Recipe
 	work := max(3e10, share*training.Size{Width: r.Width, Depth: r.Depth, Batch: r.Batch}.Work()*float64(r.Steps))
 	passes, pass := work/(2*float64(e.net.Len()*e.paths.count*e.paths.steps)), time.Duration(0)
 	if r.Budget > 0 {
@@ -168,10 +179,14 @@ func (e *examiner) afford(r Recipe) (exam examination, err error) {
 	}
 	passes = min(passes, math.Ceil(verdictStarts/float64(e.paths.count)))
 	exam.verdictPasses = max(1, int(passes))
+	needed := pass * time.Duration(exam.verdictPasses)
 	if r.Tune {
-		exam.judgingPasses = max(1, int(judgingFactor*passes))
+		const simulators = 7                                                // six of the judge's, and one for a model that stays as it was
+		cost := judgingCost(run.untuned, run.File) / float64(e.paths.count) // of a start, in passes
+		exam.judgedStarts = max(fewestJudged, int(judgingFactor*passes/cost))
+		needed += time.Duration(float64(pass)*cost*float64(exam.judgedStarts)) + simulators*e.built
 	}
 	// The margins are for a busy machine, for writing the model and for the process's start and exit.
-	exam.reserve = pass*time.Duration(exam.verdictPasses+2*exam.judgingPasses)*5/4 + r.Budget/200 + 60*time.Millisecond
+	exam.reserve = needed*5/4 + r.Budget/200 + 60*time.Millisecond
 	return exam, nil
 }

@@ -93,7 +93,7 @@ func (p *plan) importance(at *point) expr {
 
 func (p *plan) residualTerm() term {
 	return term{
-		rows: p.recipe.Batch, slope: true, maxPull: maxPull * max(p.recipe.Leverage, 1),
+		rows: p.recipe.Batch, slope: true, maxPull: maxPull,
 		draw: func(s *graph.Stage) sample {
 			return sample{p.uniform(s).Mul(s.Scalar(p.clock.limit)), p.drawState(s, widening), s.Const(0)}
 		},

@@ -154,6 +154,7 @@ type learner struct {
 	system  *system.System
 	net     *modelfile.Network
 	weights kernels.Addr
+	guests  []*learner
 }
 
 func newLearner(file *modelfile.File, seed uint64) *learner {
@@ -168,8 +169,10 @@ func (l *learner) load(device kernels.Device) (kernels.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := machine.Write(l.weights, l.net.Weights); err != nil {
-		return nil, errors.Join(err, machine.Close())
+	for _, model := range append(l.guests, l) {
+		if err := machine.Write(model.weights, model.net.Weights); err != nil {
+			return nil, errors.Join(err, machine.Close())
+		}
 	}
 	return machine, nil
 }

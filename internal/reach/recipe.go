@@ -21,8 +21,8 @@ type Recipe struct {
 	Tune bool `json:"tune,omitempty"`
 	// Start identifies the weights that tuning started from.
 	Start string `json:"start,omitempty"`
-	// Leverage is how many times more an imported network's output counts than the recipe assumes.
-	Leverage float64 `json:"leverage,omitempty"`
+	// Imitates does so instead if the run has a new network, which it first fits to that model's values.
+	Imitates string `json:"imitates,omitempty"`
 
 	Width int `json:"width"`
 	Depth int `json:"depth"`

@@ -40,6 +40,8 @@ type rolloutPlan struct {
 	keepAnswers  bool
 	// steer, unless nil, may replace the model's inputs.
 	steer func(s *graph.Stage, t expr, x, inputs []expr) []expr
+	// rival, unless nil, is another model, which chooses the disturbances.
+	rival *learner
 }
 
 func (l *learner) rollouts(p rolloutPlan) *rollouts {
@@ -59,6 +61,12 @@ func (l *learner) rollouts(p rolloutPlan) *rollouts {
 	h := advance.Column(stepLength)
 	answer := advance.Call(l.net.Readout, []expr{t}, x, []expr{advance.Column(forward.Output)}, advance.ReadAll(forward.Slope.Operands()))
 	inputs := answer[1+n:]
+	var consult []kernels.Stage
+	if controls := len(l.system.Controls); p.rival != nil {
+		var other []expr
+		consult, other = p.rival.consult(advance, count, r.at(r.points, 0, 1), true)
+		inputs = slices.Concat(inputs[:controls], other[1+n+controls:])
+	}
 	if p.steer != nil {
 		inputs = p.steer(advance, t, x, inputs)
 	}
@@ -84,7 +92,7 @@ func (l *learner) rollouts(p rolloutPlan) *rollouts {
 	back.WriteAll(r.at(r.costs, steps-1, -1), l.stepBack(t, later, x, next, back.Read(r.at(r.costs, steps, -1)[0])).Clamp(-huge, huge))
 
 	r.run = kernels.Batch{Rows: count, Stages: []kernels.Stage{
-		begin.Map(), kernels.Loop{Times: steps, Stages: []kernels.Stage{forward, advance.Map()}},
+		begin.Map(), kernels.Loop{Times: steps, Stages: append(consult, forward, advance.Map())},
 		end.Map(), kernels.Loop{Times: steps, Stages: []kernels.Stage{back.Map()}},
 	}}
 	return r

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,9 @@ func NewTraining(device kernels.Device, s *system.System, o Options) (*Run, erro
 
 // NewTuning returns a run from a trained model.
 func NewTuning(device kernels.Device, start *modelfile.File, o Options) (*Run, error) {
+	if start.Origin != "" && o.Preset != training.Paper {
+		return newRefit(device, start, o)
+	}
 	recipe, err := tuningRecipe(device, start, o)
 	if err != nil {
 		return nil, err
@@ -47,7 +51,7 @@ func Resume(checkpoint, start *modelfile.File, o Options) (*Run, error) {
 	if err := json.Unmarshal(checkpoint.LastRun().Recipe, r); err != nil {
 		return nil, fmt.Errorf("its recipe cannot be read: %w", err)
 	}
-	if weights := start.Network.Weights; r.Tune != (weights != nil) || r.Tune && r.Start != fingerprint(weights) {
+	if weights := start.Network.Weights; r.Tune != (weights != nil) || r.Tune && cmp.Or(r.Start, r.Imitates) != fingerprint(weights) {
 		return nil, errors.New("it comes from another command or another model")
 	}
 	stored := training.Options{Preset: r.Preset, Seed: &r.Seed, Steps: r.Steps, Width: r.Width, Depth: r.Depth, Batch: r.Batch, Budget: r.Budget}

@@ -42,11 +42,16 @@ func NewSimulator(device kernels.Device, file *modelfile.File, starts int) (*Sim
 	if err != nil {
 		return nil, err
 	}
-	return newSimulator(device, file, starts, simulationRefinement*scales.Steps, false)
+	return newSimulator(device, file, starts, simulationRefinement*scales.Steps, opponent{})
 }
 
-// newSimulator gives the Simulator aims only if homing is set, as they cost a second policy in every step.
-func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int, homing bool) (*Simulator, error) {
+// opponent says what may replace a model's own disturbance.
+type opponent struct {
+	homing bool            // gives the Simulator aims, which cost a second policy in every step
+	rival  *modelfile.File // another model's
+}
+
+func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int, o opponent) (*Simulator, error) {
 	const maxNumbers = 1 << 24
 	n := len(file.System.States)
 	count := max(1, min(starts, max(128, maxNumbers/((steps+1)*(n+file.System.Inputs()+3))/128*128)))
@@ -56,7 +61,10 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 		t, x := s.recall(stage, s.starts.Operands())
 		return t, graph.Project(s.system, x)
 	}}
-	if homing {
+	if o.rival != nil {
+		paths.rival = s.beside(o.rival)
+	}
+	if o.homing {
 		s.aims, paths.steer = s.Table(count, 1+n), s.home
 	}
 	s.paths = s.rollouts(paths)

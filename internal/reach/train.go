@@ -50,7 +50,7 @@ func (run *Run) Train(ctx context.Context, device kernels.Device, began time.Tim
 	defer func() { err = errors.Join(err, e.Close()) }()
 
 	began = began.Add(-run.File.LastRun().Elapsed)
-	exam, err := e.afford(run.Recipe)
+	exam, err := e.afford(run)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +72,14 @@ func (run *Run) Train(ctx context.Context, device kernels.Device, began time.Tim
 		observer.Progress(p)
 		return err
 	}
-	if err = t.train(ctx, checkpoint, report); err == nil {
-		result, err = run.conclude(ctx, t, e, exam)
+	if run.Recipe.Imitates != "" && t.pacer.step == 0 {
+		err = run.imitate(ctx, device, t, observer.Progress)
+	}
+	if err == nil {
+		err = t.train(ctx, checkpoint, report)
+	}
+	if err == nil {
+		result, err = run.conclude(ctx, device, t, e, exam)
 	}
 	if err != nil && errors.Is(err, ctx.Err()) && !run.File.Finished() {
 		return nil, cmp.Or(checkpoint(), err)
@@ -84,22 +90,23 @@ func (run *Run) Train(ctx context.Context, device kernels.Device, began time.Tim
 }
 
 // conclude examines the trained model.
-func (run *Run) conclude(ctx context.Context, t *trainer, e *examiner, exam examination) (r *Result, err error) {
+func (run *Run) conclude(ctx context.Context, device kernels.Device, t *trainer, e *examiner, exam examination) (r *Result, err error) {
 	r = &Result{Steps: t.pacer.step}
 	if r.File, err = t.snapshot(true, 0); err != nil {
 		return nil, err
 	}
 	if run.Recipe.Tune {
-		if r.Tuning, err = e.judge(ctx, run, r.File, exam.judgingPasses); err != nil {
+		if r.Tuning, err = (judge{e, device, [2]*modelfile.File{run.untuned, r.File}}).compare(ctx, exam.judgedStarts); err != nil {
 			return nil, err
 		}
-		if !r.Tuning.Changed {
+		if r.Tuning.Changed = r.Tuning.Changed || run.Recipe.Preset == training.Paper; !r.Tuning.Changed {
 			r.File = run.untuned
+			r.Verdict, err = e.verdictOnOther(ctx, device, r.File, exam.verdictPasses)
+			return r, err
 		}
 	}
-	if r.Verdict, err = e.verdict(ctx, r.File, exam.verdictPasses); err == nil && r.File != run.untuned {
-		r.File.Faults = r.Verdict.Faults
-	}
+	r.Verdict, err = e.verdict(ctx, r.File, exam.verdictPasses)
+	r.File.Faults = r.Verdict.Faults
 	return r, err
 }
 
