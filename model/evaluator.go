@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/hjlearn/hjlearn/internal/chain"
-	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
 )
 
 // Answer is what a model says of one state and time.
@@ -90,7 +90,7 @@ func (e *Evaluator) EvaluateAll(times, states []float64, use func(i int, answer 
 	}
 }
 
-func finite(numbers ...float64) bool { return modelfile.Finite(numbers) }
+func finite(numbers ...float64) bool { return system.Finite(numbers) }
 
 func fillNaN(numbers []float64) {
 	for i := range numbers {

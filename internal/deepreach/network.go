@@ -7,6 +7,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/pth"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -40,7 +41,7 @@ func network(tensors map[string]pth.Tensor) (shape kernels.Network, weights []fl
 			weights = append(weights, gain*b)
 		}
 	}
-	if !modelfile.Finite(weights) {
+	if !system.Finite(weights) {
 		return shape, nil, errors.New("a weight is not finite")
 	}
 	return shape, weights, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/optimize"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -128,7 +129,7 @@ func (c *loopCost) loss(theta []float64) (float64, []float64, error) {
 		c.machine.Read64(inC, sum.At), c.machine.Read64(costs, c.paths.cost),
 	)
 	floats.Scale(1/float64(len(costs)), inC)
-	if !modelfile.Finite(inC) {
+	if !system.Finite(inC) {
 		return math.Inf(1), make([]float64, len(theta)), err
 	}
 	return stat.Mean(costs, nil), c.gradientFrom(inC), err

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/hjlearn/hjlearn/internal/lattice"
-	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/reach"
 	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels/cpu"
@@ -176,7 +175,7 @@ func (m *march) run(ctx context.Context, advance func(work float64)) (_ *lattice
 			}
 			advance(float64(nodes))
 		}
-		if f.Values = append(f.Values, value...); !modelfile.Finite(value) {
+		if f.Values = append(f.Values, value...); !system.Finite(value) {
 			return nil, fmt.Errorf("%w: the value blows up before t = %.3g; shorten the horizon, or bound the set's expression", errUnsolvable, f.Times[k+1])
 		}
 	}

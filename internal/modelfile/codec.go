@@ -63,7 +63,7 @@ func takeLayers(tensors map[string]tensor, network kernels.Network) (weights []f
 		}
 		weights = append(weights, t.data...)
 	}
-	if !Finite(weights) {
+	if !system.Finite(weights) {
 		return nil, errors.New("a weight is not finite")
 	}
 	return weights, nil

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/program"
@@ -110,9 +108,4 @@ func (f *File) check() error {
 		return fmt.Errorf("a program of the network: %w", err)
 	}
 	return nil
-}
-
-// Finite reports whether no number is NaN or infinite.
-func Finite[T kernels.Number](numbers []T) bool {
-	return !slices.ContainsFunc(numbers, func(x T) bool { return math.IsNaN(float64(0 * x)) })
 }

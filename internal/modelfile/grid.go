@@ -33,7 +33,7 @@ func (g *Grid) takeTensors(tensors map[string]tensor) error {
 	if g.Values = t.data; !slices.Equal(t.shape, g.Shape()) {
 		return errMisshapen(gridTensor)
 	}
-	if !Finite(g.Values) {
+	if !system.Finite(g.Values) {
 		return errors.New("a value is not finite")
 	}
 	return nil

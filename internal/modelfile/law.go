@@ -35,7 +35,7 @@ func (l *Law) takeTensors(tensors map[string]tensor) (err error) {
 		if !slices.Equal(t.shape, []int{m.Rows, m.Columns}) || min(m.Rows, m.Columns) < 1 || max(m.Rows, m.Columns) > maxInputs || len(t.doubles) != m.Rows*m.Columns {
 			return errMisshapen(matrixName(i))
 		}
-		if m.Data = t.doubles; !Finite(m.Data) {
+		if m.Data = t.doubles; !system.Finite(m.Data) {
 			return errors.New("a weight is not finite")
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/internal/system"
 )
 
 const tablePrefix = "table."
@@ -57,7 +58,7 @@ func (f *File) takeTables(tensors map[string]tensor) error {
 				return errMisshapen(fmt.Sprintf("%.50q", name))
 			}
 			// A certificate vouches for the tables through their digests.
-			if tables[digest] = program.NewTable(t.shape[0], t.shape[1], t.data); tables[digest].Digest != digest || !Finite(t.data) {
+			if tables[digest] = program.NewTable(t.shape[0], t.shape[1], t.data); tables[digest].Digest != digest || !system.Finite(t.data) {
 				return fmt.Errorf("tensor %.50q does not match its name, or is not finite", name)
 			}
 		}

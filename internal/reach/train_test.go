@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 	"github.com/hjlearn/hjlearn/kernels/cpu"
@@ -98,7 +99,7 @@ func TestDivergenceStopsTheRunAndKeepsAGoodCheckpoint(t *testing.T) {
 	observer := unobserved
 	observer.Checkpoint = func(f *modelfile.File) error { kept = f; return nil }
 	_, err := run.Train(context.Background(), cpu.New(), time.Now(), observer)
-	if !errors.Is(err, training.ErrDiverged) || kept == nil || !modelfile.Finite(kept.Network.Weights) {
+	if !errors.Is(err, training.ErrDiverged) || kept == nil || !system.Finite(kept.Network.Weights) {
 		t.Errorf("got %v with checkpoint %v", err, kept != nil)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/hjlearn/hjlearn/internal/taylor"
 )
 
 func product(factors ...mat.Matrix) *mat.Dense {
@@ -40,10 +42,8 @@ func identity(n int) *mat.Dense {
 	return id
 }
 
-func finite(a mat.Matrix) bool { return math.Abs(mat.Sum(a)) < math.Inf(1) }
-
 // usable accepts the result of an ill-conditioned solve, since the residual is checked in the end.
 func usable(result *mat.Dense, err error) bool {
 	condition, _ := errors.AsType[mat.Condition](err)
-	return !math.IsInf(float64(condition), 0) && finite(result)
+	return !math.IsInf(float64(condition), 0) && taylor.Finite(result)
 }

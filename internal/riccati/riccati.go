@@ -108,7 +108,7 @@ func linearise(s *system.System) (equation, *mat.Dense, error) {
 		r.SetSym(j, j, 1) // it is 1 already, but for a control that cannot move
 	}
 	var cholesky mat.Cholesky
-	if !finite(jacobian) || !finite(hessian) || !cholesky.Factorize(r) {
+	if !taylor.Finite(jacobian) || !taylor.Finite(hessian) || !cholesky.Factorize(r) {
 		return equation{}, nil, errors.New("the problem is not smooth at its equilibrium, or its cost is not strictly convex in the controls there")
 	}
 
@@ -129,7 +129,7 @@ func linearise(s *system.System) (equation, *mat.Dense, error) {
 // rates returns the least decay rate and the spectral radius of x' = ax, or NaN if they cannot be found.
 func rates(a *mat.Dense) (slowest, fastest float64) {
 	var eigen mat.Eigen
-	if !finite(a) || !eigen.Factorize(a, mat.EigenNone) {
+	if !taylor.Finite(a) || !eigen.Factorize(a, mat.EigenNone) {
 		return math.NaN(), math.NaN()
 	}
 	slowest = math.Inf(1)

@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/hjlearn/hjlearn/internal/taylor"
 )
 
 const (
@@ -22,7 +24,7 @@ type linearisation struct {
 // linearise returns nil where the Jacobian is not finite.
 func (p *problem) linearise(z []float64) *linearisation {
 	var svd mat.SVD
-	if jacobian := p.jacobian(z); !finite(jacobian) || !svd.Factorize(jacobian, mat.SVDFull) {
+	if jacobian := p.jacobian(z); !taylor.Finite(jacobian) || !svd.Factorize(jacobian, mat.SVDFull) {
 		return nil
 	}
 	l := &linearisation{values: svd.Values(nil)}
@@ -43,8 +45,6 @@ func (l *linearisation) cancel(v mat.Vector, from, to *mat.Dense) *mat.VecDense 
 	}
 	return result
 }
-
-func finite(m mat.Matrix) bool { return math.Abs(mat.Sum(m)) < math.Inf(1) }
 
 // settle moves z as near to a steady state as it can, and reports whether it got there.
 func (p *problem) settle(z []float64) ([]float64, bool) {
@@ -91,7 +91,7 @@ type axis struct {
 func (p *problem) examine(z []float64) *point {
 	at := &point{z: z, cost: p.cost(z), multipliers: make([]float64, len(p.conditionUnits)), slope: math.Inf(1)}
 	l, gradient := p.linearise(z), p.gradient(z)
-	if l == nil || !finite(gradient) {
+	if l == nil || !taylor.Finite(gradient) {
 		return at
 	}
 	at.multipliers = l.cancel(gradient, &l.right, &l.left).RawVector().Data
@@ -104,7 +104,7 @@ func (p *problem) examine(z []float64) *point {
 	var reduced, rotation, directions mat.Dense
 	var eigen mat.EigenSym
 	reduced.Product(tangents.T(), p.hessian(z, at.multipliers), tangents)
-	if !finite(&reduced) || !eigen.Factorize(mat.NewSymDense(free, reduced.RawMatrix().Data), true) {
+	if !taylor.Finite(&reduced) || !eigen.Factorize(mat.NewSymDense(free, reduced.RawMatrix().Data), true) {
 		return at
 	}
 	eigen.VectorsTo(&rotation)

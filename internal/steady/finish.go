@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hjlearn/hjlearn/internal/system"
+	"github.com/hjlearn/hjlearn/internal/taylor"
 )
 
 // snap rounds the coordinates as far as leaves the point as good as it was.
@@ -160,7 +161,7 @@ func (p *problem) roughness(at *point) Reason {
 		here := part.of(at.z)
 		for _, z := range neighbours {
 			var change mat.Dense
-			if change.Sub(part.of(z), here); !finite(&change) || mat.Norm(&change, 2) > 1e-3*(1+mat.Norm(here, 2)) {
+			if change.Sub(part.of(z), here); !taylor.Finite(&change) || mat.Norm(&change, 2) > 1e-3*(1+mat.Norm(here, 2)) {
 				return part.reason
 			}
 		}

@@ -30,7 +30,7 @@ func (s *System) Check() error {
 			return fmt.Errorf("parameters must come after the states, and %.40q is out of place", state.Name)
 		case state.Limits != nil && (s.Kind != Minimize || state.Periodic):
 			return fmt.Errorf("state %.40q cannot have limits", state.Name)
-		case !finite(domain.Lo, domain.Hi) || domain.Lo > state.Lo || domain.Hi < state.Hi:
+		case !Finite([]float64{domain.Lo, domain.Hi}) || domain.Lo > state.Lo || domain.Hi < state.Hi:
 			return fmt.Errorf("the limits of state %.40q are not finite or do not contain its range", state.Name)
 		}
 	}
@@ -74,7 +74,7 @@ func (s *System) checkMinimize() error {
 		return fmt.Errorf("starts: it draws %d numbers", s.Uniforms())
 	case e == nil || len(e.State) != n || len(e.Control) != m || len(e.Costate) != n:
 		return errors.New("the equilibrium is missing or has the wrong size")
-	case !finite(slices.Concat(e.State, e.Control, e.Costate, []float64{e.Cost})...):
+	case !Finite(slices.Concat(e.State, e.Control, e.Costate, []float64{e.Cost})):
 		return errors.New("the equilibrium is not finite")
 	}
 	return checkPrograms(
@@ -103,6 +103,7 @@ func checkPrograms(signatures ...signature) error {
 	return nil
 }
 
-func finite(numbers ...float64) bool {
-	return !slices.ContainsFunc(numbers, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+// Finite reports whether no number is NaN or infinite.
+func Finite[T ~float32 | ~float64](numbers []T) bool {
+	return !slices.ContainsFunc(numbers, func(x T) bool { return math.IsNaN(float64(0 * x)) })
 }

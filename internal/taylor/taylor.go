@@ -157,3 +157,6 @@ func (e *Expansion) Hessian(weights ...float64) *mat.Dense {
 	}
 	return hessian
 }
+
+// Finite reports whether a matrix, such as one of derivatives, is free of NaNs and infinities.
+func Finite(m mat.Matrix) bool { return math.Abs(mat.Sum(m)) < math.Inf(1) }

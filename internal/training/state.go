@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/hjlearn/hjlearn/internal/modelfile"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/kernels"
 )
 
@@ -16,7 +16,7 @@ func Save(m kernels.Machine, step int, spans ...kernels.Span) (state map[string]
 		if state[span.Name], err = kernels.Fetch(m, span.At, span.Len); err != nil {
 			return nil, err
 		}
-		if !modelfile.Finite(state[span.Name]) {
+		if !system.Finite(state[span.Name]) {
 			return nil, fmt.Errorf("%w by step %d: gradients overflowed, and %s is not finite; look for terms of the problem "+
 				"that are huge near the edge of the domain", ErrDiverged, step, span.Name)
 		}
