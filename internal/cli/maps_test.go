@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -35,10 +36,8 @@ def box(left, right, bottom, top):
 		if got := decode[trueErrors](t, run(t, "", "score", solve(problem), truth, "--json")); got.MaxError > c.gridError || got.WrongSign > 0.002 {
 			t.Errorf("%s on a grid: %+v", c.name, got)
 		}
-		if got := decode[trueErrors](t, run(t, "", "score", train(t, problem, "--steps", "900", "--width", "32"), truth, "--json")); got.WrongSign > 0.03 {
+		if got := decode[trueErrors](t, run(t, "", "score", train(t, problem, "--steps", "900", "--width", "32"), truth, "--json")); got.WrongSign > 0.01 {
 			t.Errorf("%s: %+v", c.name, got)
-		} else {
-			t.Logf("%s: %+v", c.name, got)
 		}
 	}
 }
@@ -94,6 +93,15 @@ func TestAMapGoesThroughEveryCommand(t *testing.T) {
 
 func TestAStoredModelWithMapsStillAnswers(t *testing.T) {
 	answersForYard(t, "../../testdata/format4/yard.safetensors", 0.15)
+}
+
+func TestAnImportReadsAField(t *testing.T) {
+	problem := writeFile(t, "drift.star", strings.Replace(drift, `x - param("wall", 3.0)`, `field("wall.csv", {x: (-7, 13)})`, 1))
+	writeBeside(t, problem, "wall.csv", "-10,10")
+	run(t, "", "import", plainDrift(t), "--problem", problem, "--set", "lean=0", "-o", problem+".model").succeeds(t)
+	if got := records(t, run(t, "t,x,theta\n0.5,4.5,0\n", "eval", problem+".model", "-").succeeds(t).stdout)[0].number(t, "value"); math.Abs(got-0.5) > 1e-3 {
+		t.Errorf("value %g, want 0.5", got)
+	}
 }
 
 // With the pull 2x from a field, the value is (2 + √5)x².

@@ -76,7 +76,7 @@ func (c *Checker) Check(ctx context.Context, spec *pb.JobSpec) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		return Mistake(fmt.Sprintf("problem: it takes more than %v to trace; look for a loop that does too much", checkTime))
+		return Mistake(fmt.Sprintf("problem: it takes more than %v to trace; look for a loop that does too much, or a very large map", checkTime))
 	case said == "" && kept: // it may have been killed while it waited
 		return c.Check(ctx, spec)
 	case said == "" || outOfMemory.MatchString(said): // the system kills without a word

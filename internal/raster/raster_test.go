@@ -50,6 +50,7 @@ func TestEveryFormGivesTheSameMap(t *testing.T) {
 		"percent":     "100 0 -1\n  0   0  3\n",
 		"NumPy":       "# a,b,c\n1.0e+00,0.0e+00,nan\n0.0e+00,0.0e+00,1.0e+00\n",
 		"spreadsheet": "\ufeffFloor 2;;;;\r\n;;;;\r\n;0,5;0;-1;\r\n;;;;\r\n;\"0\";0,0;1;\r\n",
+		"fenced":      "```csv\n1,0,-1\n0,0,1\n```\n",
 		"mask":        "TRUE\tFALSE\tNaN\rFalse\tFalse\tTrue\r",
 		"UTF-16":      "\xff\xfe" + strings.Join(strings.Split("1,0,-1\n0,0,1\n", ""), "\x00") + "\x00",
 	} {
@@ -95,6 +96,7 @@ func TestABadMapIsNamed(t *testing.T) {
 		{"m.csv", "0,1,0\n\n0,1\n", "m.csv:3: the grid is ragged"},
 		{"m.csv", "0,1,0\n0,,1\n", "m.csv:2: column 2 is empty"},
 		{"m.csv", "0,1\n#N/A,1\n", `m.csv:2: column 1: "#N/A" is not a number`},
+		{"m.csv", "#DIV/0!\n0\n1\n", `m.csv:1: column 1: "#DIV/0!" is not a number`},
 		{"m.csv", "O,1\n0,1\n", "could be a header or a row"},
 		{"m.csv", "x,y,z\n0,0,1\n0,1,0\n", "could be a header or a row"},
 		{"m.csv", ",0.5,1.5\n0.5,1,0\n", "column of labels"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,9 @@ type gridReader struct {
 }
 
 const labelRemedy = "a grid holds only its values, one line for each row, so remove any header and column of labels"
+
+// missingValue matches what stands for a number in spreadsheets, and so is no title.
+var missingValue = regexp.MustCompile(`(?i)^(#?n/?a|#\S+[!?]|null|none)$`)
 
 // ReadGrid reads a grid, below any title. It stops once checkSize refuses what it has read.
 func ReadGrid(source io.Reader, name string, checkSize func(rows, columns int) error) (Grid, error) {
@@ -58,7 +62,7 @@ func ReadGrid(source io.Reader, name string, checkSize func(rows, columns int) e
 
 func (r *gridReader) addLine(line string, number int) error {
 	text := strings.TrimLeft(line, separators)
-	if text == "\n" || strings.HasPrefix(text, "# ") { // but not a spreadsheet's #N/A
+	if text == "\n" || strings.HasPrefix(text, "# ") || strings.HasPrefix(text, "```") { // but not a spreadsheet's #N/A
 		return nil
 	}
 	if r.Rows == 0 {
@@ -70,7 +74,7 @@ func (r *gridReader) addLine(line string, number int) error {
 	}
 	margin := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
 	if r.Rows == 0 {
-		if _, _, ok := parseGridCell(cells[margin]); !ok {
+		if _, _, ok := parseGridCell(cells[margin]); !ok && !missingValue.MatchString(cells[margin]) {
 			return r.addTitle(line)
 		}
 		r.margin, r.Columns, r.firstLine = margin, len(cells)-margin, number
