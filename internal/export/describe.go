@@ -30,6 +30,11 @@ func describe(file *modelfile.File) []string {
 			linef("state %d: %s, from %g to %g", i, state.Name, domain.Lo, domain.Hi)
 		}
 	}
+	for _, data := range s.Maps {
+		for _, a := range data.Axes {
+			linef("%s covers %s from %g to %g; beyond that, do not trust the values", data.File, a.Name, a.From, a.To)
+		}
+	}
 	for i, name := range s.Controls {
 		linef("control %d: %s", i, name)
 	}

@@ -167,11 +167,11 @@ func farFromZero(t *testing.T) *subject {
 	return newSubject(t, "far", file)
 }
 
-// moving is solved here. It runs forward, with a clock and a parameter that has a range.
+// moving is solved here. It runs forward, with a clock, a parameter that has a range, and a field that ends early.
 func moving(t *testing.T) *subject {
-	s, err := problems.Trace(problems.Source{Name: "moving", Text: `
+	s, err := problems.Trace(problems.Source{Name: "moving", Files: problems.Sent{"f.csv": []byte("0,1\n2,0")}, Text: `
 x = state("x", -2, 2)
-dynamics({x: param("drift", 0.2, range = (0, 1)) + control("u", -0.5, 0.5 + time())})
+dynamics({x: param("drift", 0.2, range = (0, 1)) + control("u", -0.5, 0.5 + time()) + field("f.csv", {x: (-1, 2), time(): (0, 0.5)})})
 forward(abs(x - 0.1) - 0.5, horizon = 0.7, tube = False)`}, nil)
 	solution, err := grid.Solve(context.Background(), cpu.New(), must(t, s, err), grid.Options{Nodes: []int{15}, Slices: 5}, func(float64) {})
 	return newSubject(t, "moving", must(t, solution, err).File)

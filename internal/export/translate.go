@@ -64,6 +64,9 @@ func translate(l language, file *modelfile.File, t number, x []number) answer {
 	if t != "" {
 		tr.watched, inDomain = append(tr.watched, t), tr.mul(inDomain, tr.between(t, 0, tr.asInput(file.Covered)))
 	}
+	if s.Extent != nil {
+		inDomain = tr.mul(inDomain, tr.onMaps(s, t, x))
+	}
 	poison := tr.constant(0)
 	for _, watched := range tr.watched {
 		poison = tr.add(poison, tr.sub(watched, watched))
@@ -99,6 +102,25 @@ func (tr *translator) contains(file *modelfile.File, x []number) number {
 		inside = tr.mul(inside, tr.between(tr.apply(program.Sqrt, sum), 1-system.SphereTolerance, 1+system.SphereTolerance))
 	}
 	return inside
+}
+
+// onMaps first undoes a caller's rounding of the end of a range, which is often a map's edge too.
+func (tr *translator) onMaps(s *system.System, t number, x []number) number {
+	read := func(input int) bool { // C compilers warn of what is computed in vain
+		return slices.ContainsFunc(s.Extent.Code, func(in program.Instruction) bool { return slices.Contains(in.Operands(), input) })
+	}
+	x, clock := slices.Clone(x), tr.constant(0)
+	for i, state := range s.States {
+		if !state.Periodic && read(i) {
+			x[i] = tr.clamp(x[i], state.Domain().Lo, state.Domain().Hi)
+		}
+	}
+	if t != "" && read(len(x)) {
+		if clock = tr.clamp(t, 0, s.Horizon); s.Kind != system.Forward {
+			clock = tr.sub(tr.constant(s.Horizon), clock)
+		}
+	}
+	return tr.run(s.Extent, append(x, clock))[0]
 }
 
 func (tr *translator) chain(c *chain.Chain, w *chain.Weights, inputs []number) (outputs []number) {
