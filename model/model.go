@@ -48,8 +48,13 @@ func wrap(file *modelfile.File, err error) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Of(file), nil
+}
+
+// Of is for hjlearn's own commands, which need the file too. Other programs use Load or Read.
+func Of(file *modelfile.File) *Model {
 	file.State = nil
-	return &Model{file, engines(file)}, nil
+	return &Model{file, engines(file)}
 }
 
 // Name returns the name of the problem.

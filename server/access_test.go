@@ -30,7 +30,12 @@ import (
 // get returns the status and the body. The headers are names and values in turn.
 func get(t testing.TB, c *http.Client, url string, headers ...string) string {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)
+	return fetch(t, c, http.MethodGet, url, "", headers...)
+}
+
+func fetch(t testing.TB, c *http.Client, method, url, body string, headers ...string) string {
+	t.Helper()
+	request := must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))(t)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}

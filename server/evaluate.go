@@ -42,7 +42,7 @@ func (s *modelsService) Evaluate(ctx context.Context, request *pb.EvaluateReques
 	if err != nil {
 		return nil, err
 	}
-	size, states := shapeOf(m), request.GetStates()
+	size, states := shapeOf(m.Model), request.GetStates()
 	times, err := timesFor(request, size, m.Horizon())
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (s *modelsService) Evaluate(ctx context.Context, request *pb.EvaluateReques
 	defer release()
 	reply := &pb.EvaluateResponse{
 		Values: make([]float64, rows), Gradients: make([]float64, rows*size.states), InDomain: make([]bool, rows),
-		Controls: make([]float64, rows*size.controls), Disturbances: make([]float64, rows*size.disturbances), Warnings: warnings(m),
+		Controls: make([]float64, rows*size.controls), Disturbances: make([]float64, rows*size.disturbances), Warnings: warnings(m.Model),
 	}
 	if _, ok := m.Certificate(); ok {
 		reply.Certified = make([]bool, rows)

@@ -55,10 +55,8 @@ func (p *process) serveGRPC(ctx context.Context, listener net.Listener) error {
 		options = append(options, grpc.Creds(credentials.NewTLS(p.access.tls)))
 	}
 	server := grpc.NewServer(options...)
-	jobs := &jobsService{process: p, checker: newChecker(p.binary), stopping: ctx}
-	defer jobs.checker.close()
-	pb.RegisterJobsServer(server, jobs)
-	pb.RegisterModelsServer(server, newModelsService(p))
+	pb.RegisterJobsServer(server, p.jobs)
+	pb.RegisterModelsServer(server, p.models)
 	healthpb.RegisterHealthServer(server, p.health)
 	if err := registerReflection(server); err != nil {
 		return err

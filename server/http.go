@@ -24,6 +24,9 @@ func (p *process) serveHTTP(ctx context.Context, listener net.Listener) error {
 	all := http.NewServeMux()
 	all.HandleFunc("GET /healthz", p.serveHealth)
 	all.Handle("/", p.withToken(private))
+	if p.jobs != nil {
+		p.mountPage(all, private)
+	}
 	server := &http.Server{
 		Handler: p.sameSite(all), TLSConfig: p.access.tls.Clone(), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 16 << 10, ErrorLog: slog.NewLogLogger(p.Log.Handler(), slog.LevelDebug),
@@ -57,6 +60,8 @@ func (p *process) sameSite(next http.Handler) http.Handler {
 			http.Error(w, "requests from other sites are refused", http.StatusForbidden)
 		default:
 			w.Header().Set("X-Content-Type-Options", "nosniff")
+			w.Header().Set("Content-Security-Policy", pagePolicy)
+			w.Header().Set("Cache-Control", "no-store")
 			next.ServeHTTP(w, r)
 		}
 	})

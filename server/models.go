@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/model"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 	"github.com/hjlearn/hjlearn/server/internal/store"
@@ -38,13 +39,19 @@ type modelsService struct {
 	evaluating *semaphore.Weighted // in bytes
 
 	mu          sync.Mutex
-	cache       map[string]*model.Model // by checksum
+	cache       map[string]loaded // by checksum
 	cachedBytes int64
+}
+
+// loaded is a model with the parts of its file that the public package keeps to itself.
+type loaded struct {
+	*model.Model
+	file *modelfile.File
 }
 
 func newModelsService(p *process) *modelsService {
 	return &modelsService{
-		process: p, cache: map[string]*model.Model{},
+		process: p, cache: map[string]loaded{},
 		cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))), parsing: semaphore.NewWeighted(maxModelBytes),
 		evaluating: semaphore.NewWeighted(evaluatingBytes),
 	}
@@ -127,7 +134,7 @@ func (s *modelsService) GetModel(ctx context.Context, request *pb.GetModelReques
 	}
 	described := &pb.Model{
 		Artifact: artifact, Problem: m.Name(), Kind: string(m.Kind()), Horizon: m.Horizon(),
-		Controls: m.Controls(), Disturbances: m.Disturbances(), MaxRows: int32(shapeOf(m).maxRows()), Warnings: warnings(m),
+		Controls: m.Controls(), Disturbances: m.Disturbances(), MaxRows: int32(shapeOf(m.Model).maxRows()), Warnings: warnings(m.Model),
 	}
 	_, described.Certified = m.Certificate()
 	for _, state := range m.States() {
@@ -147,42 +154,43 @@ func warnings(m *model.Model) (warnings []string) {
 }
 
 // load returns the model that a request's field names.
-func (s *modelsService) load(ctx context.Context, field, name string) (*pb.Artifact, *model.Model, error) {
+func (s *modelsService) load(ctx context.Context, field, name string) (*pb.Artifact, loaded, error) {
 	if err := fileName.check(field, name); err != nil {
-		return nil, nil, err
+		return nil, loaded{}, err
 	}
 	artifact, err := s.store.Artifact(ctx, name)
 	if err != nil {
-		return nil, nil, err
+		return nil, loaded{}, err
 	}
-	if m := s.cached(artifact); m != nil {
+	if m := s.cached(artifact); m.Model != nil {
 		return artifact, m, nil
 	}
 	weight := min(artifact.GetSize(), maxModelBytes)
 	if err := s.parsing.Acquire(ctx, weight); err != nil {
-		return nil, nil, err
+		return nil, loaded{}, err
 	}
 	defer s.parsing.Release(weight)
 	var content bytes.Buffer
 	if artifact, err = s.store.Copy(ctx, name, &content); err != nil {
-		return nil, nil, err
+		return nil, loaded{}, err
 	}
-	m, err := model.Read(&content)
+	file, err := modelfile.Read(&content)
 	if err != nil {
-		return nil, nil, invalid("%s: %s: %v", field, name, err)
+		return nil, loaded{}, invalid("%s: %s: %v", field, name, err)
 	}
+	m := loaded{model.Of(file), file}
 	s.remember(artifact, m)
 	return artifact, m, nil
 }
 
-func (s *modelsService) cached(artifact *pb.Artifact) *model.Model {
+func (s *modelsService) cached(artifact *pb.Artifact) loaded {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.cache[artifact.GetSha256()]
 }
 
 // remember starts afresh when the cache is full, since loading again costs little more than a batch.
-func (s *modelsService) remember(artifact *pb.Artifact, m *model.Model) {
+func (s *modelsService) remember(artifact *pb.Artifact, m loaded) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cachedBytes += artifact.GetSize(); s.cachedBytes > cacheBytes {

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/health"
 
+	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 	"github.com/hjlearn/hjlearn/server/internal/bucket"
 	"github.com/hjlearn/hjlearn/server/internal/datadir"
 	"github.com/hjlearn/hjlearn/server/internal/metrics"
@@ -27,7 +28,7 @@ import (
 // Config describes a process: a server, or without Listen a worker.
 type Config struct {
 	Listen string // the address for gRPC, if any
-	HTTP   string // the address for metrics and health, if any
+	HTTP   string // the address for metrics, health and a server's web page, if any
 	Data   string // the data directory
 
 	Database string // a postgres:// URL; by default SQLite in the data directory
@@ -45,6 +46,8 @@ type Config struct {
 	Log *slog.Logger
 	// Ready, if set, is called once the process accepts requests.
 	Ready func(Endpoints)
+	// Describe, if set, puts a job's state and results into words for the web page.
+	Describe func(*pb.Job) string
 }
 
 // Endpoints say how to reach a process. What it lacks is empty.
@@ -85,6 +88,8 @@ type process struct {
 	metrics *metrics.Metrics
 	health  *health.Server
 	queue   queueGauge
+	jobs    *jobsService // nil in a worker, like the next
+	models  *modelsService
 }
 
 // Run serves and works until ctx ends. Running jobs then store a checkpoint, and go back to the queue.
@@ -124,6 +129,8 @@ func Run(ctx context.Context, config Config) (err error) {
 
 	group, ctx := errgroup.WithContext(ctx)
 	if grpcListener != nil {
+		p.jobs, p.models = &jobsService{process: p, checker: newChecker(p.binary), stopping: ctx}, newModelsService(p)
+		defer p.jobs.checker.close()
 		group.Go(func() error { return p.serveGRPC(ctx, grpcListener) })
 	}
 	if httpListener != nil {

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -53,15 +51,11 @@ type loadedModel struct {
 	file *modelfile.File
 }
 
-// readModel reads its input only once, so that it may be a pipe.
 func readModel(cmd *cobra.Command, in input) (m loadedModel, err error) {
-	var content bytes.Buffer
-	if m.file, err = modelfile.Read(io.TeeReader(in, &content)); err == nil {
-		m.Model, err = model.Read(&content)
-	}
-	if err != nil {
+	if m.file, err = modelfile.Read(in); err != nil {
 		return m, fmt.Errorf("%s: %w", in.name, err)
 	}
+	m.Model = model.Of(m.file)
 	if !m.Finished() && m.Kind() == model.Minimize {
 		notef(cmd, "Note: %s is unfinished: it holds the best law so far, which has had no verdict. Go on with --resume.", in.name)
 	} else if !m.Finished() {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
 
 const (
@@ -54,6 +56,7 @@ func TestPlotLabelsWhatItDraws(t *testing.T) {
 	mentions(t, plotted(t, "x;y;theta;V\n0;0;0;1\n0,5;0;0;1\n", certifiedFixture, "--against", "-"), "at 2 rows", "wrong sign")
 	mentions(t, plotted(t, "", certifiedFixture, "--axes=x", "--against", certifiedFixture), "y = 0, theta = 0", "\nvalue\n", "\nreference\n")
 	mentions(t, plotted(t, "", gridFixture, "--across=t"), "value = 0", "t = ")
+	mentions(t, plotted(t, "", "../../testdata/format4/yard.safetensors"), "yard at")
 	mentions(t, plotted(t, "", lawFixture), "cost to go", "closed-loop flow", "\npath")
 	mentions(t, plotted(t, "", "../../testdata/format1/air3d.checkpoint"), "UNFINISHED")
 }
@@ -119,5 +122,31 @@ func TestPlotRefusals(t *testing.T) {
 	run(t, "", "train", "dubins", "-o", output+".model", "--curves", "curves.gif").failsWith(t, ".png or .svg")
 	if files, _ := os.ReadDir(filepath.Dir(output)); len(files) != 1 || readFile(t, output) != "kept" {
 		t.Errorf("the folder holds %v", files)
+	}
+}
+
+func TestCurvesDropRepeatsAndStepsThatWereMadeAgain(t *testing.T) {
+	var h history
+	for i, step := range []int32{10, 20, 20, 30, 20, 25} {
+		h.add(&pb.Metrics{Step: step, Losses: []*pb.Loss{{Value: float64(i)}}})
+		h.add(&pb.Metrics{Phase: pb.PhaseStarting})
+	}
+	var kept []float64
+	for _, m := range h {
+		kept = append(kept, m.GetLosses()[0].GetValue())
+	}
+	if !slices.Equal(kept, []float64{0, 4, 5}) {
+		t.Errorf("it kept the reports %v", kept)
+	}
+}
+
+func BenchmarkPlot(b *testing.B) {
+	model := train(b, "air3d", "--steps=300")
+	for name, flags := range map[string]string{"one": "", "four": "--across=theta", "four and errors": "--across=theta --against=" + model} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				run(b, "", append([]string{"plot", model, "-o", model + ".png"}, strings.Fields(flags)...)...).succeeds(b)
+			}
+		})
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hjlearn/hjlearn/client"
+	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 	"github.com/hjlearn/hjlearn/server"
 )
 
@@ -24,7 +25,7 @@ func (a App) serveCommand() *cobra.Command {
 		Short: "Run jobs for other people and machines, over gRPC",
 		Long: "Run jobs for other people and machines, over gRPC. It needs no set-up. On an address that is not loopback it\n" +
 			"requires a token and TLS, makes both on its first start, and prints the client's command.",
-		Example: "  hjlearn serve\n  hjlearn serve --listen :50051 --http :50052 --data /var/lib/hjlearn",
+		Example: "  hjlearn serve --http 127.0.0.1:8080\n  hjlearn serve --listen :50051 --http :50052 --data /var/lib/hjlearn",
 		Args:    takes(),
 	}
 	config, flags := new(server.Config), cmd.Flags()
@@ -36,7 +37,8 @@ func (a App) serveCommand() *cobra.Command {
 		if config.Listen == "" {
 			return errors.New("--listen needs an address, such as " + client.DefaultAddress)
 		}
-		config.Ready = func(e server.Endpoints) { _, _ = io.WriteString(cmd.OutOrStdout(), clientCommands(e)) }
+		config.Ready = func(e server.Endpoints) { _, _ = io.WriteString(cmd.OutOrStdout(), clientCommands(e)+pageAddress(e)) }
+		config.Describe = func(j *pb.Job) string { return jobStatus{j}.text() }
 		return run()
 	}
 	return cmd
@@ -66,7 +68,7 @@ const databaseVariable = "HJLEARN_DATABASE"
 // processFlags adds the flags that servers and workers share, and returns the function that runs one.
 func (a App) processFlags(cmd *cobra.Command, config *server.Config) func() error {
 	flags := cmd.Flags()
-	flags.StringVar(&config.HTTP, "http", "", "an `address` for /metrics and /healthz (default none)")
+	flags.StringVar(&config.HTTP, "http", "", "an `address` for /metrics, /healthz and a server's web page (default none)")
 	flags.StringVar(&config.Data, "data", defaultData(), "the data `directory`")
 	flags.StringVar(&config.Database, "database", "", "a fleet's postgres:// `URL` (default $"+databaseVariable+", or else SQLite in the data directory)")
 	flags.StringVar(&config.Bucket, "bucket", "", "a fleet's s3:// `URL` or shared folder (default $HJLEARN_BUCKET, or else a folder in the data directory)")
@@ -102,13 +104,26 @@ func defaultData() string {
 	return ""
 }
 
+func dialable(bound net.Addr) string {
+	if tcp := bound.(*net.TCPAddr); tcp.IP.IsUnspecified() {
+		return fmt.Sprint("HOST:", tcp.Port)
+	}
+	return bound.String()
+}
+
+func pageAddress(e server.Endpoints) string {
+	switch {
+	case e.HTTP == nil:
+		return "For the web page, add --http 127.0.0.1:8080.\n"
+	case e.CertFile != "":
+		return "The web page is at https://" + dialable(e.HTTP) + "/\n"
+	}
+	return "The web page is at http://" + dialable(e.HTTP) + "/\n"
+}
+
 // clientCommands says how to use a server. It names the token's file, since this text ends up in logs.
 func clientCommands(e server.Endpoints) string {
-	bound := e.GRPC.(*net.TCPAddr)
-	address := bound.String()
-	if bound.IP.IsUnspecified() {
-		address = fmt.Sprint("HOST:", bound.Port)
-	}
+	address := dialable(e.GRPC)
 	train, grpcurl := "hjlearn train air3d -o air3d.safetensors --server "+address, "grpcurl -plaintext"
 	var files []string
 	if e.CertFile != "" {
@@ -125,5 +140,5 @@ func clientCommands(e server.Endpoints) string {
 	if len(files) > 0 {
 		lead = "Copy " + strings.Join(files, " and ") + " to a client, and try:"
 	}
-	return fmt.Sprintf("Serving on %s. %s\n  %s\n  %s %s describe hjlearn.v1.Jobs\n", bound, lead, train, grpcurl, address)
+	return fmt.Sprintf("Serving on %s. %s\n  %s\n  %s %s describe hjlearn.v1.Jobs\n", e.GRPC, lead, train, grpcurl, address)
 }

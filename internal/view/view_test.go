@@ -1,9 +1,7 @@
 package view
 
 import (
-	"bytes"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,23 +9,16 @@ import (
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/plot"
 	"github.com/hjlearn/hjlearn/model"
+	"github.com/hjlearn/hjlearn/problems"
 )
 
 func open(t testing.TB, name string, axes []string, at map[string]float64) Plane {
 	t.Helper()
-	content, err := os.ReadFile("../../testdata/" + name + ".safetensors")
+	file, err := modelfile.Load("../../testdata/" + name + ".safetensors")
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, err := modelfile.Read(bytes.NewReader(content))
-	if err != nil {
-		t.Fatal(err)
-	}
-	m, err := model.Read(bytes.NewReader(content))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := NewPlane(file, m, axes, at)
+	p, err := NewPlane(file, model.Of(file), axes, at)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,6 +61,26 @@ func TestCertifiedLevelShowsAtTheHorizonOnly(t *testing.T) {
 		if cut := p.Cut(FewestNodes); traced(cut, "certified") != nil || traced(cut, "value = 0") == nil {
 			t.Errorf("the layers are %v", cut.Layers)
 		}
+	}
+}
+
+func TestSetsMoveWithTheClockAndParametersKeepTheirDefaults(t *testing.T) {
+	s, err := problems.Trace(problems.Source{Name: "moving", Text: `
+radius = param("radius", 0.3, range = (0.2, 0.8))
+x, y = state("x", -2, 2), state("y", -2, 2)
+dynamics({x: control("u", -1, 1), y: 0})
+avoid(hypot(x - time(), y) - radius, horizon = 1)`}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := NewPlane(&modelfile.File{System: s, Covered: 1}, nil, nil, map[string]float64{"t": 0.25})
+	if err != nil {
+		t.Fatal(err)
+	}
+	outline := plot.Layer{Lines: p.field(p.set(s.Target), usualNodes).Outline(0)}
+	points := traced(Slice{X: p.Coordinates[p.X], Y: p.Coordinates[p.Y], Layers: []plot.Layer{outline}}, "")
+	if len(points) == 0 || slices.ContainsFunc(points, func(at [2]float64) bool { return math.Abs(math.Hypot(at[0]-0.75, at[1])-0.3) > 1e-3 }) {
+		t.Errorf("the set's border is %v", points)
 	}
 }
 
