@@ -46,8 +46,9 @@ func (run *Run) imitate(ctx context.Context, device kernels.Device, pupil *train
 	if err := t.optimizer.Start(t.machine); err != nil {
 		return err
 	}
+	began := time.Now()
 	err = t.train(ctx, func() error { return nil }, func(p Progress) error {
-		p.Step, p.Share, p.Left = 0, 0, p.Left+time.Duration(float64(p.Step)/p.StepsPerSecond*float64(time.Second))
+		p.Step, p.Share, p.Left = 0, 0, time.Duration(float64(time.Since(began)+p.Left)/imitationShare) // the run itself is yet to begin
 		report(p)
 		return nil
 	})
