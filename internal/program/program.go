@@ -80,6 +80,12 @@ func (p *Program) Eval(inputs ...float64) []float64 {
 	return dst
 }
 
+// Only returns the program of one output.
+func (p *Program) Only(output int) *Program {
+	register := p.Outputs[output]
+	return &Program{Inputs: p.Inputs, Code: p.Code[:max(register+1-p.Inputs, 0)], Outputs: []int{register}}
+}
+
 // Check reports whether a program read from a file has the given signature and is safe to run.
 func (p *Program) Check(inputs, outputs int) error {
 	if p == nil {

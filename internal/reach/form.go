@@ -21,13 +21,7 @@ func newNetwork(s *system.System, r Recipe) modelfile.Network {
 		form = paperForm
 	}
 	features, value := form(s, r.Scales, t, x, output)
-	for i, state := range s.States {
-		if state.Periodic {
-			features = append(features, x[i].Sin().Scale(0.5), x[i].Cos().Scale(0.5))
-		} else {
-			features = append(features, x[i].Shift(-state.Centre()).Scale(1/state.Radius()))
-		}
-	}
+	features = append(features, r.Senses.features(s, t, x)...)
 	arguments := append([]expr{t}, x...)
 	net := modelfile.Network{
 		Network:  kernels.Network{Inputs: len(features), Width: r.Width, Depth: r.Depth},
@@ -66,6 +60,9 @@ func paperForm(s *system.System, scales Scales, t expr, _ []expr, output expr) (
 // readout returns what users see: the clamped value, its gradient and the best inputs.
 func readout(p *point) []expr {
 	value := p.clamp(p.value)
+	if floor := p.system.Target.Least(); floor > -huge {
+		value = value.Max(value.Graph().Const(floor))
+	}
 	_, gradient := p.derivatives(value)
 	// Where the clamp holds, the gradient is a set's and is often blind to an input. The
 	// unclamped one then breaks the tie.

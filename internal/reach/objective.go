@@ -1,6 +1,8 @@
 package reach
 
 import (
+	"math"
+
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/optimize"
 	"github.com/hjlearn/hjlearn/internal/training"
@@ -30,9 +32,9 @@ func newPlan(l *learner, recipe Recipe) *plan {
 	if recipe.Preset == training.Paper {
 		p.terms = []recordedTerm{l.record(p.paperTerm(), p.optimizer.Gradient)}
 	} else {
-		pick, labels := p.labelTerm()
+		pick, visit := p.recordPaths()
 		ops = append(ops, pick)
-		p.terms = []recordedTerm{l.record(p.residualTerm(), p.optimizer.Gradient), l.record(labels, p.optimizer.Gradient)}
+		p.terms = []recordedTerm{l.record(p.residualTerm(visit), p.optimizer.Gradient), l.record(p.labelTerm(visit), p.optimizer.Gradient)}
 	}
 	for _, term := range p.terms {
 		ops = append(ops, term.ops...)
@@ -71,11 +73,11 @@ func (p *plan) reduce(l loss, weight, supWeight float64) loss {
 }
 
 const (
-	widening    = 1.1
-	gapWeight   = 10 // of V - ℓ against V_τ - H: the largest single gain in accuracy
-	labelWeight = 6
-	signWeight  = 3 // added where the value is near zero, since its sign is what users act on
-	maxPull     = 10
+	widening   = 1.1
+	gapWeight  = 10 // of V - ℓ against V_τ - H: the largest single gain in accuracy
+	signWeight = 3  // added where the value is near zero, since its sign is what users act on
+	maxPull    = 10
+	slack      = 0.1 // the weight of going beyond a clamp that is right to hold
 )
 
 // bell falls from 1 at 0 to a half at the given distance.
@@ -91,62 +93,38 @@ func (p *plan) importance(at *point) expr {
 	return bell(at.value, 0.3*scales.Fine).Scale(signWeight).Shift(1).Div(unit).Detach()
 }
 
-func (p *plan) residualTerm() term {
+// residualTerm holds the value to the equation. Most of its samples are uniform. The rest are drawn
+// towards points on paths, to every distance, since a path's fate may be settled where uniform samples are rare.
+func (p *plan) residualTerm(visit func(*graph.Stage) sample) term {
+	const drawnShare, closest = 0.35, 0.0025
 	return term{
 		rows: p.recipe.Batch, slope: true, maxPull: maxPull,
 		draw: func(s *graph.Stage) sample {
-			return sample{p.uniform(s).Mul(s.Scalar(p.clock.limit)), p.drawState(s, widening), s.Const(0)}
+			drawn := sample{p.uniform(s).Mul(s.Scalar(p.clock.limit)), p.drawState(s, widening), s.Const(0)}
+			visited := visit(s)
+			pull := p.uniform(s).Scale(-1 / drawnShare).Shift(1).Max(s.Const(0)).Scale(math.Log(closest)).Exp().Neg().Shift(1)
+			towards := func(from, to expr) expr { return from.Add(to.Sub(from).Mul(pull)) }
+			offsets := toOffsets(p.system, drawn.x)
+			for i, to := range toOffsets(p.system, visited.x) {
+				offsets[i] = towards(offsets[i], to)
+			}
+			return sample{towards(drawn.t, visited.t), graph.Project(p.system, fromOffsets(p.system, offsets)), s.Const(0)}
 		},
 		losses: []loss{p.reduce(loss{name: "residual", penalty: func(at *point, _ expr) expr {
-			return at.residual(p.system.Horizon, gapWeight).Abs().Mul(p.importance(at))
+			return p.violation(at).Mul(p.importance(at)).Mul(p.nearness(at))
 		}}, 1, 1)},
 	}
 }
 
-// labelTerm fits the value to the costs of rollouts under the model's own policy. Without it the
-// residual can settle on a wrong solution. pick chooses each step's labels.
-func (p *plan) labelTerm() (pick kernels.Op, labels term) {
-	paths, steps := p.recipe.Paths, p.recipe.Scales.Steps
-	p.labels = p.rollouts(rolloutPlan{count: paths, steps: steps, start: func(s *graph.Stage) (expr, []expr) {
-		// Half of the paths start at the limit, or the longest times would have few labels.
-		limit := p.limit(s.Scalar(p.clock.progress))
-		return p.uniform(s).Scale(2).Min(s.Const(1)).Mul(limit), p.drawState(s, widening)
-	}})
-	p.relabel = p.Record(p.labels.run)
-	p.state = append(p.state,
-		kernels.Span{Name: "paths", At: p.labels.points.At, Len: p.labels.points.Len()},
-		kernels.Span{Name: "costs", At: p.labels.costs.At, Len: p.labels.costs.Len()})
-
-	rows := (p.recipe.Batch + 1) / 2
-	chosen, choose := p.Alloc(rows), graph.NewStage()
-	along := p.uniform(choose)
-	if p.recipe.Tune { // the worst errors lie on ridges, which paths leave at once
-		along = along.Mul(along)
-	}
-	choose.Write(chosen, along.Scale(float64(paths*steps)).Floor())
-	labels = term{
-		rows: rows,
-		draw: func(s *graph.Stage) sample {
-			return p.gather(s, append(p.labels.points.Operands(), p.labels.costs.Operands()...), chosen)
-		},
-		losses: []loss{p.reduce(loss{name: "labels", penalty: func(at *point, cost expr) expr {
-			return at.value.Sub(cost).Abs().Mul(p.importance(at)).Mul(p.nearness(at))
-		}}, labelWeight, labelWeight)},
-	}
-	if p.recipe.Tune {
-		labels.losses = append(labels.losses, p.worstLoss(rows))
-	}
-	return choose.Batch(rows), labels
-}
-
-// nearness fades from 1 outside the domain. Labels there teach the policy that paths need once
-// they have left, but must not take over the network.
-func (p *plan) nearness(at *point) expr {
-	beyond := at.t.Graph().Const(0)
-	for i, offset := range toOffsets(p.system, at.x) {
-		beyond = beyond.Max(offset.Abs().Scale(1 / p.system.States[i].Radius()).Shift(-widening))
-	}
-	return bell(beyond, 1)
+// violation is the size of the residual. Where a clamp holds the value, the equation is the
+// clamp's: if that fits, the network may lie anywhere beyond it, which leaves the kink there exact.
+func (p *plan) violation(at *point) expr {
+	g, held := at.t.Graph(), *at
+	held.value = at.answer
+	excess := at.value.Sub(at.answer)
+	fits := held.growth().Mul(excess).LessEqual(g.Const(0))
+	beyond := excess.Abs().Mul(graph.Where(fits, g.Const(slack*gapWeight), g.Const(gapWeight)))
+	return graph.Where(excess, beyond, held.residual(p.system.Horizon, gapWeight).Abs())
 }
 
 // paperTerm is DeepReach's loss: the residual, and V - V₀ on the part of the batch that is at τ = 0.

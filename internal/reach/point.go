@@ -8,6 +8,7 @@ package reach
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/modelfile"
@@ -56,8 +57,10 @@ func Clamp(s *system.System, t *graph.Expr, x []*graph.Expr, value *graph.Expr) 
 type point struct {
 	system *system.System
 	sets
-	t, value expr
-	x        []expr
+	t expr
+	x []expr
+	// answer is what users see of the value: it is clamped.
+	value, answer expr
 
 	output          expr
 	features, slope []expr
@@ -65,11 +68,15 @@ type point struct {
 
 func newPoint(s *system.System, net *modelfile.Network, t expr, x []expr, output expr, slope []expr) *point {
 	g := t.Graph()
-	return &point{
+	p := &point{
 		system: s, sets: setsAt(s, t, x), t: t, x: x, output: output, slope: slope,
 		features: g.Call(net.Features, []expr{t}, x),
 		value:    g.Call(net.Value, []expr{t}, x, []expr{output})[0],
 	}
+	if net.Readout != nil { // it is not while it is being built
+		p.answer = g.Call(net.Readout.Only(0), []expr{t}, x, []expr{output}, slices.Repeat([]expr{g.Const(0)}, net.Inputs))[0]
+	}
+	return p
 }
 
 // derivatives returns the total derivatives in t and x of a function of the point.

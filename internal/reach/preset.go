@@ -57,7 +57,7 @@ func paperRecipe() (Recipe, training.Size) {
 // defaultRecipe has a rate that is yet to be divided by the width.
 func defaultRecipe() Recipe {
 	return Recipe{
-		Rate: 0.384, WarmUp: 100, Decay: 0.8, Curriculum: 0.5,
+		Rate: 0.384, WarmUp: 100, Decay: 0.8, Curriculum: 0.3,
 		Optimizer: optimize.Method{SOAP: true, Interval: 50, Beta1: 0.9, Beta2: 0.99, FirstGain: 4, HiddenGain: 1},
 	}
 }

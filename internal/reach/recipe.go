@@ -44,6 +44,7 @@ type Recipe struct {
 	LabelInterval int `json:"label_interval"`
 
 	Scales Scales `json:"scales"`
+	Senses Senses `json:"senses,omitzero"`
 }
 
 // sizeLabels spends about one rollout step on labels for each sample trained on.

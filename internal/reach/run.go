@@ -26,6 +26,9 @@ func NewTraining(device kernels.Device, s *system.System, o Options) (*Run, erro
 	if err != nil {
 		return nil, err
 	}
+	if recipe.Preset != training.Paper {
+		recipe.Senses = calibrate(s, recipe.Scales)
+	}
 	return &Run{File: &modelfile.File{System: s, Network: newNetwork(s, recipe), Runs: []modelfile.Run{{}}}, Recipe: recipe}, nil
 }
 

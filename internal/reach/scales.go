@@ -34,6 +34,7 @@ const (
 	rateProbes   = 256
 	stepsPerTime = 12
 	minSteps     = 100
+	aimingSteps  = 250 // the most that a small target asks for
 	maxSteps     = 4000
 )
 
@@ -45,11 +46,20 @@ func initialValue(s *system.System, t float64, x []float64) float64 {
 	return value
 }
 
+// extremeInputs returns the best inputs for a random gradient.
+func extremeInputs(s *system.System, t float64, x []float64, random *rand.Rand) []float64 {
+	gradient := make([]float64, len(x))
+	for i, state := range s.States {
+		gradient[i] = random.NormFloat64() / state.Radius()
+	}
+	return s.EvalAt(s.Policy, t, x, gradient)
+}
+
 func measure(s *system.System) (Scales, error) {
 	random, n := rand.New(rand.NewPCG(1, 1)), len(s.States)
 	var values, stiffness []float64
 	speeds := make([][]float64, n)
-	x, p := make([]float64, n), make([]float64, n)
+	x := make([]float64, n)
 	for probe := range valueProbes {
 		s.Sample(x, random.Float64)
 		t := someTime(s, probe)
@@ -57,10 +67,7 @@ func measure(s *system.System) (Scales, error) {
 		if probe >= rateProbes {
 			continue
 		}
-		for i, state := range s.States {
-			p[i] = random.NormFloat64() / state.Radius()
-		}
-		inputs := s.EvalAt(s.Policy, t, x, p)
+		inputs := extremeInputs(s, t, x, random)
 		for i, rate := range s.EvalAt(s.Dynamics, t, x, inputs) {
 			speeds[i] = append(speeds[i], math.Abs(rate)/s.States[i].Radius())
 		}
@@ -73,13 +80,19 @@ func measure(s *system.System) (Scales, error) {
 		}
 	}
 	mean, deviation := stat.MeanStdDev(values, nil)
-	scales := Scales{Mean: mean, Value: 3 * deviation, Time: 1 / speed}
+	scales := Scales{Mean: mean, Value: max(3*deviation, (slices.Max(values)-slices.Min(values))/2), Time: 1 / speed}
 	if scales.Value <= 1e-9*math.Abs(mean) { // the set hides between the probes
 		scales.Value = max(math.Abs(mean), 1e-9)
 	}
 	scales.Fine = min(scales.Value, typical(values, 1), typical(values, -1))
-	scales.Linear = min(3*scales.Value, 30*scales.Fine)
+	if floor := s.Target.Least(); floor < 0 { // the probes may all miss a small set
+		scales.Fine = min(scales.Fine, -floor)
+	}
+	scales.Linear = min(3*scales.Value, 10*scales.Fine)
 	steps := s.Horizon * max(stepsPerTime*max(speed, Tempo(s)), 2*quantile(stiffness, 0.99))
+	if s.Kind != system.Avoid { // an input that is held for too long misses a small target
+		steps = max(steps, min(s.Horizon*speed*scales.Value/(3*scales.Fine), aimingSteps))
+	}
 	scales.Steps, scales.needed = int(min(max(math.Ceil(steps), minSteps), maxSteps)), int(math.Ceil(steps))
 	if steps > 4*maxSteps { // the midpoint rule would be unstable, or leap across the domain
 		return scales, fmt.Errorf("the dynamics are too fast for the horizon: a rollout would need %.0f steps, and the limit is %d; "+

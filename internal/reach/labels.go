@@ -1,0 +1,97 @@
+package reach
+
+import (
+	"github.com/hjlearn/hjlearn/graph"
+	"github.com/hjlearn/hjlearn/kernels"
+)
+
+const (
+	labelWeight  = 6
+	brokenWeight = 2  // of a label that belies a promise of success
+	scouts       = 16 // candidates for the start of each path
+)
+
+// recordPaths records the rollouts under the model's own policy. Each step runs pick, after which
+// visit gives each row of a batch a point on them, with the cost from there as its note.
+func (p *plan) recordPaths() (pick kernels.Op, visit func(*graph.Stage) sample) {
+	paths, steps := p.recipe.Paths, p.recipe.Scales.Steps
+	scouting, start := p.scout(paths)
+	p.labels = p.rollouts(rolloutPlan{count: paths, steps: steps, start: start})
+	p.relabel = p.Record(append(scouting, p.labels.run)...)
+	p.state = append(p.state,
+		kernels.Span{Name: "paths", At: p.labels.points.At, Len: p.labels.points.Len()},
+		kernels.Span{Name: "costs", At: p.labels.costs.At, Len: p.labels.costs.Len()})
+
+	chosen, choose := p.Alloc(p.recipe.Batch), graph.NewStage()
+	along := p.uniform(choose)
+	if p.recipe.Tune { // the worst errors lie on ridges, which paths leave at once
+		along = along.Mul(along)
+	}
+	choose.Write(chosen, along.Scale(float64(paths*steps)).Floor())
+	return choose.Batch(p.recipe.Batch), func(s *graph.Stage) sample {
+		return p.gather(s, append(p.labels.points.Operands(), p.labels.costs.Operands()...), chosen)
+	}
+}
+
+// labelTerm fits the value to the costs of paths. Without it the residual can settle on a wrong solution.
+func (p *plan) labelTerm(visit func(*graph.Stage) sample) term {
+	labels := term{
+		rows: (p.recipe.Batch + 1) / 2, draw: visit,
+		losses: []loss{p.reduce(loss{name: "labels", penalty: func(at *point, cost expr) expr {
+			return p.mislabel(at, cost).Mul(p.importance(at)).Mul(p.nearness(at))
+		}}, labelWeight, labelWeight)},
+	}
+	if p.recipe.Tune {
+		labels.losses = append(labels.losses, p.worstLoss(labels.rows))
+	}
+	return labels
+}
+
+// mislabel is the error against a path's cost. It counts more if the model promised a success that the path did not have.
+func (p *plan) mislabel(at *point, cost expr) expr {
+	g, zero := cost.Graph(), cost.Graph().Const(0)
+	miss, excess := at.answer.Sub(cost), at.value.Sub(at.answer)
+	// A path seldom gets to the very bottom of a set, so there the sign is all that its cost can tell.
+	agrees := miss.Abs().Less(g.Const(1e-3 * p.recipe.Scales.Fine)).Max(excess.Max(cost).Less(zero))
+	penalty := miss.Add(excess.Mul(graph.Where(agrees, g.Const(slack), g.Const(1)))).Abs()
+	sign := p.system.Kind.Sign()
+	broken := zero.Less(at.answer.Scale(sign).Min(cost.Scale(-sign)))
+	return penalty.Mul(graph.Where(broken, g.Const(brokenWeight), g.Const(1)))
+}
+
+// scout draws the starts of paths, each by a lottery among some uniform ones. It favours those near
+// the edge of the set, and above all those that the dynamics have brought there.
+func (p *plan) scout(count int) (ops []kernels.Op, start func(*graph.Stage) (t expr, x []expr)) {
+	rows, n := count*scouts, len(p.system.States)
+	candidates, forward := p.Table(rows, n+2), p.forward(rows, false)
+	columns, tickets := candidates.Operands(), candidates.Slice(n+1, n+2).At
+
+	draw := graph.NewStage()
+	// Half of the paths start at the limit, or the longest times would have few labels.
+	t := p.uniform(draw).Scale(2).Min(draw.Const(1)).Mul(p.limit(draw.Scalar(p.clock.progress)))
+	p.place(draw, columns[:n+1], forward, t, p.drawState(draw, widening))
+
+	judge, fine := graph.NewStage(), p.recipe.Scales.Fine
+	t, x := p.recall(judge, columns[:n+1])
+	at := newPoint(p.system, p.net, t, x, judge.Column(forward.Output), nil)
+	moved := at.answer.Sub(at.initial()).Abs().Scale(10/fine).Clamp(0.2, 1)
+	chance := bell(at.answer, fine/2).Mul(moved).Clamp(0, 1).Shift(0.1)
+	judge.Write(tickets, chance.Div(p.uniform(judge).Log().Neg())) // the largest wins in proportion to its chance
+
+	winners := kernels.ArgMax{Out: p.Alloc(count), In: tickets, Groups: count, Size: scouts}
+	ops = []kernels.Op{kernels.Batch{Rows: rows, Stages: []kernels.Stage{draw.Map(), forward, judge.Map()}}, winners}
+	return ops, func(s *graph.Stage) (expr, []expr) {
+		winner := p.gather(s, candidates.Operands(), winners.Out)
+		return winner.t, winner.x
+	}
+}
+
+// nearness fades from 1 outside the domain. Labels there teach the policy that paths need once
+// they have left, but must not take over the network.
+func (p *plan) nearness(at *point) expr {
+	beyond := at.t.Graph().Const(0)
+	for i, offset := range toOffsets(p.system, at.x) {
+		beyond = beyond.Max(offset.Abs().Scale(1 / p.system.States[i].Radius()).Shift(-widening))
+	}
+	return bell(beyond, 1)
+}
