@@ -121,7 +121,7 @@ func BenchmarkEval(b *testing.B) {
 	for range rows {
 		fmt.Fprintf(&text, "%.6f,%.6f,%.6f\n", 2*rand.Float64()-1, 2*rand.Float64()-1, 6*rand.Float64()-3)
 	}
-	args := []string{"eval", trainedModel(b), "-"}
+	args := []string{"eval", "../../testdata/format1/air3d.safetensors", "-"}
 	for b.Loop() {
 		if status := (App{}).Main(args, strings.NewReader(text.String()), io.Discard, os.Stderr); status != 0 {
 			b.Fatal("exit status ", status)

@@ -89,12 +89,20 @@ func (l *lines) advance() error {
 	return nil
 }
 
-func (l *lines) Read(p []byte) (int, error) {
+// fill moves to the next line, unless some of this one is unread.
+func (l *lines) fill() error {
 	if len(l.unread) == 0 {
 		if err := l.advance(); err != nil {
-			return 0, err
+			return err
 		}
 		l.unread = l.last
+	}
+	return nil
+}
+
+func (l *lines) Read(p []byte) (int, error) {
+	if err := l.fill(); err != nil {
+		return 0, err
 	}
 	n := copy(p, l.unread)
 	l.unread = l.unread[n:]

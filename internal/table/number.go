@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 )
 
@@ -14,10 +13,10 @@ var respell = strings.NewReplacer("−", "-", "–", "-", ",", ".")
 // parseNumber returns a cell's number and its plain spelling.
 func parseNumber(cell string) (number float64, plain string, ok bool) {
 	plain = cell
-	number, err := strconv.ParseFloat(plain, 64)
+	number, err := parseFloat(plain)
 	if err != nil {
 		plain = respell.Replace(cell)
-		number, err = strconv.ParseFloat(plain, 64)
+		number, err = parseFloat(plain)
 	}
 	// Go reads 1_2 as 12, but in a table it is a label or a slip.
 	return number, plain, err == nil && strings.IndexByte(cell, '_') < 0
@@ -49,6 +48,9 @@ type marks struct{ point, comma markUse }
 
 // see takes note of a cell that parseNumber accepted.
 func (m *marks) see(cell, plain string, line int) {
+	if m.point.decimal && cell == plain && (len(plain) < 4 || plain[len(plain)-4] != '.') { // nothing new
+		return
+	}
 	whole, fraction, found := strings.Cut(plain, ".")
 	if !found {
 		return

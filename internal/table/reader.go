@@ -3,6 +3,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -45,6 +46,7 @@ type Reader struct {
 	csv    *csv.Reader
 	header header
 	marks  marks
+	cells  []string // of the last row
 
 	states          []int // the index of each one's column
 	time, reference int
@@ -139,6 +141,19 @@ func (r *Reader) readChunk(rows int) (c *Chunk, ended bool, err error) {
 
 func (r *Reader) readCells() ([]string, error) {
 	r.lines.startRow()
+	if err := r.lines.fill(); err != nil {
+		return nil, err
+	}
+	if line := r.lines.unread; r.header.separator != ' ' && bytes.IndexByte(line, '"') < 0 { // nearly every row, and faster
+		r.lines.unread, r.cells = nil, r.cells[:0]
+		text, start := string(line), 0
+		for i, c := range line {
+			if rune(c) == r.header.separator || c == '\n' {
+				r.cells, start = append(r.cells, text[start:i]), i+1
+			}
+		}
+		return trimCells(r.cells), nil
+	}
 	cells, err := r.csv.Read()
 	switch {
 	case err == nil:

@@ -26,7 +26,7 @@ func (t *Text) Floats(numbers ...float64) {
 		if number == 0 {
 			number = 0 // and not -0
 		}
-		t.bytes = append(strconv.AppendFloat(t.bytes, number, 'g', -1, 32), ',')
+		t.bytes = append(appendSingle(t.bytes, float32(number)), ',')
 	}
 }
 
