@@ -39,4 +39,4 @@ generate:
 test-gpu-commands: build gpu emulator
 	$(EMULATOR_ENV) HJLEARN_BINARY=$(CURDIR)/bin/hjlearn go test -count 1 -run OnCUDA ./internal/cli
 
-include kernels/cuda/cuda.mk
+include dist.mk kernels/cuda/cuda.mk

@@ -36,6 +36,7 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 	root := &cobra.Command{
 		Use:           "hjlearn",
 		Short:         "Learn value functions for control systems",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -46,6 +47,7 @@ func (a App) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int 
 		a.serveCommand(), a.workerCommand(), jobsCommand(), healthCommand(),
 		a.studyCommand(), a.benchCommand(), a.selftestCommand(), a.childCommand(), checkerCommand(),
 	)
+	addCompletions(root)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

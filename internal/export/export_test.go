@@ -16,7 +16,7 @@ import (
 	"github.com/hjlearn/hjlearn/internal/pythontest"
 )
 
-func must[T any](t *testing.T, value T, err error) T {
+func must[T any](t testing.TB, value T, err error) T {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -24,7 +24,7 @@ func must[T any](t *testing.T, value T, err error) T {
 	return value
 }
 
-func read(t *testing.T, path string) []byte {
+func read(t testing.TB, path string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(path)
 	return must(t, content, err)

@@ -100,18 +100,24 @@ func subject(spec *pb.JobSpec) (*modelfile.File, error) {
 	return start, err
 }
 
-// CheckDevice reports whether a name is that of a device.
-func CheckDevice(name string) error { return oneOf("device", name, Auto, CPU, CUDA) }
+// Choices has the words that some fields of a spec take.
+var Choices = map[string][]string{
+	"device": {Auto, CPU, CUDA},
+	"preset": {string(training.Fast), string(training.Accurate), string(training.Paper)},
+	"loss":   {string(reach.Mean), string(reach.Sup)},
+	"method": {string(feedback.ClosedLoop), string(feedback.Trajectories), string(feedback.Points)},
+	"model":  {string(feedback.Polynomial), string(feedback.Network)},
+	"basis":  {string(feedback.Tensor), string(feedback.Cross)},
+}
 
-func oneOf[T ~string](field string, value T, choices ...T) error {
-	if value == "" || slices.Contains(choices, value) {
+// CheckDevice reports whether a name is that of a device.
+func CheckDevice(name string) error { return oneOf("device", name) }
+
+func oneOf[T ~string](field string, value T) error {
+	if value == "" || slices.Contains(Choices[field], string(value)) {
 		return nil
 	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		names[i] = string(choice)
-	}
-	return fmt.Errorf("%s %q is unknown; choose from %s", field, value, strings.Join(names, ", "))
+	return fmt.Errorf("%s %q is unknown; choose from %s", field, value, strings.Join(Choices[field], ", "))
 }
 
 func within(field string, value int32, most int) error {
@@ -140,11 +146,11 @@ func checkSettings(spec *pb.JobSpec) error {
 	return cmp.Or(
 		CheckDevice(spec.GetDevice()),
 		checkCertifySettings(spec),
-		oneOf("preset", o.Preset, training.Fast, training.Accurate, training.Paper),
-		oneOf("loss", reach.Loss(spec.GetLoss()), reach.Mean, reach.Sup),
-		oneOf("method", c.Method, feedback.ClosedLoop, feedback.Trajectories, feedback.Points),
-		oneOf("model", c.Model, feedback.Polynomial, feedback.Network),
-		oneOf("basis", c.Basis, feedback.Tensor, feedback.Cross),
+		oneOf("preset", o.Preset),
+		oneOf("loss", spec.GetLoss()),
+		oneOf("method", c.Method),
+		oneOf("model", c.Model),
+		oneOf("basis", c.Basis),
 		within("degree", spec.GetDegree(), feedback.MaxDegree),
 		within("sobolev", spec.GetSobolev(), feedback.MaxSobolev),
 		within("steps", spec.GetSteps(), kernels.MaxCount),
