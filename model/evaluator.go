@@ -37,6 +37,7 @@ type Evaluator struct {
 	model   *Model
 	engine  engine
 	time    [1]float64
+	capped  [blockRows]float64
 	results []float64
 	extent  []float64 // registers
 	answer  Answer
@@ -73,9 +74,10 @@ func (e *Evaluator) EvaluateAll(times, states []float64, use func(i int, answer 
 	}
 	for first := 0; first < len(times); first += blockRows {
 		end := min(first+blockRows, len(times))
-		e.engine.start(times[first:end], states[first*n:end*n])
+		asked := e.withinHorizon(times[first:end])
+		e.engine.start(asked, states[first*n:end*n])
 		for i := first; i < end; i++ {
-			t, x := times[i], states[i*n:][:n]
+			t, x := asked[i-first], states[i*n:][:n]
 			if file.Law != nil {
 				t = 0
 			}
@@ -84,10 +86,21 @@ func (e *Evaluator) EvaluateAll(times, states []float64, use func(i int, answer 
 				fillNaN(e.results)
 			}
 			e.answer.Value, e.answer.InDomain = e.results[0], 0 <= t && t <= file.Covered && file.System.Contains(x) && file.System.OnMaps(e.extent, t, x)
-			e.answer.Certified = e.answer.InDomain && e.model.certifies(t, e.answer.Value)
+			e.answer.Certified = e.answer.InDomain && e.model.certifies(times[i], e.answer.Value)
 			use(i, &e.answer)
 		}
 	}
+}
+
+// withinHorizon returns the times at which to ask: a value that has settled is the same at all later ones.
+func (e *Evaluator) withinHorizon(times []float64) []float64 {
+	if !e.model.file.Settled() {
+		return times
+	}
+	for i, t := range times {
+		e.capped[i] = min(t, e.model.Horizon())
+	}
+	return e.capped[:len(times)]
 }
 
 func finite(numbers ...float64) bool { return system.Finite(numbers) }

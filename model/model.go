@@ -66,8 +66,18 @@ func (m *Model) Source() string { return m.file.System.Source }
 // Kind returns the question that the model answers.
 func (m *Model) Kind() Kind { return m.file.System.Kind }
 
-// Horizon returns the problem's horizon.
+// Horizon returns the problem's horizon. For horizon = inf, it is how far the value was followed.
 func (m *Model) Horizon() float64 { return m.file.System.Horizon }
+
+// Settled reports whether the problem has horizon = inf and its value stopped changing by the Horizon.
+// The model then answers for any later time, +Inf included. largest is its largest value: for a tracker that
+// avoids minus its error, -largest bounds that error.
+func (m *Model) Settled() (largest float64, settled bool) {
+	if !m.file.Settled() {
+		return 0, false
+	}
+	return m.file.Settling.Largest, true
+}
 
 // Finished reports whether training ran to its end. A model that was stopped early is less
 // accurate, and its domain may end before the horizon.

@@ -39,6 +39,8 @@ func (t *tracer) checkClock() error {
 	switch {
 	case t.clock != nil && s.Kind == system.Minimize:
 		return t.source.errorf(t.clock.line, "%v", notSupported("time() with minimize", "a feedback law holds for all time, so leave it out"))
+	case s.Timed && s.Endless:
+		return t.source.errorf(t.goalLine, "%v", notSupported("horizon = inf with time()", "give a finite horizon; for something periodic, make its phase an angle"))
 	case s.Timed && s.Kind == system.Forward && !s.AtHorizon:
 		return t.source.errorf(t.goalLine, "%v", notSupported("a forward tube that depends on time()",
 			"add tube = False for the set at each time; the tube is where the least of those values is ≤ 0"))

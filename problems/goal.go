@@ -16,8 +16,10 @@ func (t *tracer) setGoal(kind system.Kind, horizon float64) error {
 	switch {
 	case t.goalLine != 0:
 		return fmt.Errorf("the problem already has a goal, on line %d; keep one: min(a, b) joins two sets, and reach takes an obstacle", t.goalLine)
+	case math.IsInf(horizon, 1) && kind == system.Minimize:
+		return notSupported("horizon = inf with minimize", "its value is over all time already, so give the time for which to simulate")
 	case math.IsInf(horizon, 1):
-		return notSupported("horizon = inf", "give a finite horizon")
+		t.system.Endless, horizon = true, 1 // until the dynamics are known
 	case horizon <= 0 || !fitsFloat32(horizon) || !fitsFloat32(1/horizon):
 		return fmt.Errorf("the horizon is %g; give a positive length of time, within float32's range", horizon)
 	}

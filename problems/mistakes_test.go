@@ -151,7 +151,7 @@ func TestMistakeOnOneLine(t *testing.T) {
 		`avoid(x + u, 1)`:          "depends on the input u",
 		`reach(x, 1, obstacle=u)`:  "obstacle set depends on the input u",
 		`avoid(x, 1, obstacle=y)`:  "min(failure, obstacle)",
-		`reach(x, horizon = inf)`:  "horizon = inf is not supported",
+		`minimize(x, inf)`:         "horizon = inf with minimize is not supported",
 		`param("a",3,range=(0,2))`: "outside its range",
 
 		`starts({x: uniform(0, 1)})`: "starts(), except with minimize, is not supported",

@@ -15,6 +15,7 @@ import (
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/hamiltonian"
 	"github.com/hjlearn/hjlearn/internal/program"
+	"github.com/hjlearn/hjlearn/internal/settle"
 	"github.com/hjlearn/hjlearn/internal/system"
 )
 
@@ -41,6 +42,9 @@ func Trace(source Source, params map[string]float64) (*system.System, error) {
 		return nil, err
 	}
 	s := t.system // a copy, which does not keep the graph alive
+	if s.Endless {
+		s.Horizon = settle.FirstHorizon(&s)
+	}
 	return &s, nil
 }
 

@@ -35,7 +35,7 @@ func (s *jobsService) CreateJob(ctx context.Context, request *pb.CreateJobReques
 	defer files.remove()
 	var err error
 	if start := job.StartModel(spec); start != nil {
-		*start, err = files.fetch(ctx, "spec."+job.SubjectField(spec), *start, pb.StartFile)
+		*start, err = files.fetch(ctx, "spec."+job.StartField(spec), *start, pb.StartFile)
 	}
 	if name := request.GetResume(); name != "" && err == nil {
 		if jobName.check("", name) == nil {

@@ -19,7 +19,7 @@ const checkSamples = 50000
 
 type checkReport struct {
 	problemSummary
-	Horizon      float64        `json:"horizon"`
+	Horizon      *float64       `json:"horizon"` // nil for inf
 	Ranges       []system.State `json:"ranges"`
 	Controls     []string       `json:"controls"`
 	Disturbances []string       `json:"disturbances"`
@@ -79,9 +79,12 @@ func checkCommand() *cobra.Command {
 
 func newCheckReport(s *system.System) (_ checkReport, err error) {
 	r := checkReport{
-		problemSummary: summarize(s), Horizon: s.Horizon, Ranges: s.States, mapsReport: newMapsReport(s),
+		problemSummary: summarize(s), Ranges: s.States, mapsReport: newMapsReport(s),
 		// An empty list is [] in JSON, where a nil one is null.
 		Controls: append([]string{}, s.Controls...), Disturbances: append([]string{}, s.Disturbances...), Params: append([]system.Param{}, s.Params...),
+	}
+	if !s.Endless {
+		r.Horizon = &s.Horizon
 	}
 	if s.Kind == system.Minimize {
 		r.costReport, err = newCostReport(s)
@@ -168,7 +171,10 @@ func (r checkReport) text() string {
 }
 
 func (r checkReport) describeHorizon() string {
-	text := fmt.Sprint(r.Horizon)
+	text := "inf: as long as the value takes to settle"
+	if r.Horizon != nil {
+		text = fmt.Sprint(*r.Horizon)
+	}
 	if r.setsReport == nil {
 		return text
 	}
@@ -199,7 +205,7 @@ func (r checkReport) costText(params []string) string {
 func (r checkReport) describeLinearLaw() (lines []string) {
 	if r.Slowest > 0 {
 		lines = append(lines, fmt.Sprintf("its slowest mode decays at the rate %.4g, to %.2g of its size by the horizon; its fastest rate is %.4g",
-			r.Slowest, math.Exp(-r.Slowest*r.Horizon), r.Fastest))
+			r.Slowest, math.Exp(-r.Slowest**r.Horizon), r.Fastest))
 	}
 	if r.Note != "" {
 		lines = append(lines, r.Note)

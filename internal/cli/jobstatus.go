@@ -31,7 +31,7 @@ func (j jobStatus) MarshalJSON() ([]byte, error) {
 
 func (j jobStatus) subject() string {
 	spec := j.GetSpec()
-	if start := job.StartModel(spec); start != nil {
+	if start := job.StartModel(spec); start != nil && spec.GetProblem() == nil {
 		return strings.TrimSpace(job.SubjectField(spec) + " " + j.GetStarted().GetProblem())
 	}
 	return cmp.Or(j.GetStarted().GetProblem(), spec.GetProblem().GetBuiltin(), spec.GetProblem().GetFilename(), "problem")

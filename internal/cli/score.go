@@ -115,6 +115,9 @@ func (s *scoring) againstClosedForm() error {
 	if err != nil {
 		return err
 	}
+	if problem.Endless && s.time != problem.Horizon {
+		return errors.New("the closed form is the settled value; leave out --time")
+	}
 	return s.sample(func(r *references) error {
 		for x := range slices.Chunk(r.states, len(problem.States)) {
 			if r.values = append(r.values, value(s.time, x)); problem.Kind == system.Minimize {

@@ -15,7 +15,7 @@ func (a App) solveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "solve PROBLEM -o MODEL",
 		Short: "Solve a problem of few states on a grid",
-		Long: "Solve an avoid or reach problem of few states on a grid, and measure the error against coarser grids.\n" +
+		Long: "Solve an avoid, reach or forward problem of few states on a grid, and measure the error against coarser grids.\n" +
 			"The result is a model like any other, and a reference to score learned ones against.",
 		Example: "  hjlearn solve air3d --nodes 101,101,64 -o grid.safetensors\n  hjlearn score air3d.safetensors grid.safetensors",
 		Args:    takes("PROBLEM"),
@@ -51,9 +51,13 @@ func (a App) solveCommand() *cobra.Command {
 		if err := solution.File.Save(path); err != nil {
 			return err
 		}
+		var settling *SettlingReport
+		if found := solution.File.Settling; found != nil {
+			settling = &SettlingReport{found.Settled, solution.File.System.Horizon, found.Largest}
+		}
 		return show(solveReport{
 			Model: path, Seconds: time.Since(a.began).Seconds(), Nodes: solution.File.Grid.Axes.Counts(), Steps: solution.Steps,
-			Spacing: solution.Spacing, Edge: solution.Edge, Faults: solution.File.Faults,
+			Spacing: solution.Spacing, Edge: solution.Edge, Faults: solution.File.Faults, SettlingReport: settling,
 		})
 	}
 	return cmd
@@ -67,6 +71,7 @@ type solveReport struct {
 	Spacing grid.Gap  `json:"spacing_error"`
 	Edge    *grid.Gap `json:"edge_error"`
 	Faults  []string  `json:"faults,omitempty"`
+	*SettlingReport
 }
 
 func (r solveReport) text() string {
@@ -78,5 +83,5 @@ func (r solveReport) text() string {
 	}
 	return fmt.Sprintf("Wrote %s: %s nodes, %d time steps, %.1f s.\n", r.Model, grid.Spell(r.Nodes), r.Steps, r.Seconds) +
 		fmt.Sprintf("change with twice the spacing  %s\n", gap(&r.Spacing)) +
-		fmt.Sprintf("change with a wider margin     %s\n", gap(r.Edge)) + poorLine(r.Faults)
+		fmt.Sprintf("change with a wider margin     %s\n", gap(r.Edge)) + r.settlingText() + poorLine(r.Faults)
 }

@@ -25,6 +25,7 @@ func (a App) trainCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&spec.Preset, "preset", "", "fast (the default), accurate, or paper for the published recipe")
 	flags.StringVar(&spec.Loss, "loss", "", "mean (the default), or sup to train on each batch's worst sample")
+	flags.StringVar(&spec.From, "from", "", "start from this model of a similar problem, such as the same with another map or parameter")
 	flags.Int32Var(&spec.Width, "width", 0, "units in each sine layer")
 	flags.Int32Var(&spec.Depth, "depth", 0, "sine layers")
 	flags.StringVar(&spec.Method, "method", "", "for minimize: closed-loop, trajectories or points (default: the best by validation)")

@@ -30,6 +30,24 @@ type jobReport struct {
 	runReport
 	Verdict verdictReport `json:"verdict"`
 	Tuning  *tuningReport `json:"tuning,omitempty"`
+	*SettlingReport
+}
+
+// SettlingReport is what train, tune and solve add for horizon = inf.
+type SettlingReport struct {
+	Settled bool    `json:"settled"`
+	Horizon float64 `json:"horizon"`
+	Largest float64 `json:"largest_value"`
+}
+
+func (r *SettlingReport) settlingText() string {
+	switch {
+	case r == nil:
+		return ""
+	case !r.Settled:
+		return fmt.Sprintf("The value had NOT settled by t = %g, so the model holds for that long only. Its largest value there is %.4g.\n", r.Horizon, r.Largest)
+	}
+	return fmt.Sprintf("The value settled by t = %g. Its largest value is %.4g.\n", r.Horizon, r.Largest)
 }
 
 type verdictReport struct {
@@ -75,6 +93,9 @@ func newJobReport(started *pb.Started, result *pb.Result, output string) jobRepo
 			RMSError: v.GetRmsError(), WorstError: v.GetWorstError(), success: reach.Success(system.Kind(v.GetKind())), game: v.GetGame(),
 		}
 	}
+	if s := result.GetSettling(); s != nil {
+		r.SettlingReport = &SettlingReport{s.GetSettled(), s.GetHorizon(), s.GetLargestValue()}
+	}
 	if t := result.GetTuning(); t != nil {
 		r.Tuning = &tuningReport{t.GetChanged(), t.GetWorstErrorBefore(), t.GetWorstErrorAfter(), t.GetMseBefore(), t.GetMseAfter()}
 	}
@@ -94,7 +115,7 @@ func (r jobReport) text() string {
 		text += fmt.Sprintf("%s: worst error %.3g -> %.3g, mean squared error %.3g -> %.3g against fresh rollouts.\n",
 			outcome, t.WorstErrorBefore, t.WorstErrorAfter, t.MSEBefore, t.MSEAfter)
 	}
-	return text + r.Verdict.text()
+	return text + r.settlingText() + r.Verdict.text()
 }
 
 func (v verdictReport) text() (text string) {

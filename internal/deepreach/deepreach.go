@@ -38,6 +38,9 @@ const DoubtfulResidual = 0.2
 // from the problem's. One that does not solve the equation is refused too, unless its form was
 // chosen: it is then marked as poor.
 func Import(device kernels.Device, tensors map[string]pth.Tensor, s *system.System, choices Choices) (*Reading, error) {
+	if s.Endless {
+		return nil, errors.New("the problem has horizon = inf; give it the horizon that the network was trained for")
+	}
 	if s.Kind == system.Minimize {
 		return nil, errors.New("a DeepReach network is for an avoid or reach problem, and the goal of this one is minimize")
 	}

@@ -14,7 +14,7 @@ import (
 // Value is a value function of the time to go and the state. It is -Inf where every path blows
 // up inside the failure set within that time.
 //
-// For a minimize problem it ignores the time, and is the least cost beyond the equilibrium's over
+// For horizon = inf it ignores the time. For a minimize problem it ignores the time, and is the least cost beyond the equilibrium's over
 // an infinite horizon. The system's Policy at its gradient is the best control.
 type Value = func(t float64, x []float64) float64
 
@@ -43,6 +43,7 @@ var bySource = map[string]closedForm{
 	"48269c336ae3dd3601709d2d2dde1dff": always(drifter),
 	"39eea9326d6a1d0d102944f003940aa1": always(platform),
 	"c938ecddf6555347a021575d1d070b1b": icyRoad,
+	"ae01779cfe192dcc2de8a9fe24953709": tracker,
 
 	"0ac56ed13c2e22fddb5ab4fd5f35fab9": always(bend),
 	"62db2ca70a82536745a3ce1cf90dd3aa": always(furnace),

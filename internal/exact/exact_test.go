@@ -120,7 +120,7 @@ func forEachSolved(t *testing.T, test func(*testing.T, solved)) {
 func tracedExamples(t *testing.T, minimize bool) (systems []*system.System) {
 	for _, source := range examples.All() {
 		s := trace(t, source, nil)
-		if (s.Kind == system.Minimize) == minimize && !slices.Contains([]string{"pendulum", "cartpole"}, s.Name) {
+		if (s.Kind == system.Minimize) == minimize && !s.Endless && !slices.Contains([]string{"pendulum", "cartpole"}, s.Name) {
 			systems = append(systems, s)
 		}
 	}

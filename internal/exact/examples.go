@@ -109,3 +109,16 @@ func icyRoad(params map[string]float64) (Value, error) {
 		return lowest(x[0]-2, -x[1], 9.81*grip, t)
 	}, nil
 }
+
+// tracker is the error at which full thrust has matched the planner's speed, on the worse side. However
+// well it starts, the planner can force speed²/thrust by turning round just as it is matched.
+func tracker(params map[string]float64) (Value, error) {
+	speed, thrust := params["planned_speed"], params["acceleration"]
+	if thrust <= 0 {
+		return nil, errors.New("acceleration must be above 0")
+	}
+	overrun := func(gap, rate float64) float64 { return gap + math.Pow(max(rate+speed, 0), 2)/(2*thrust) }
+	return func(_ float64, x []float64) float64 {
+		return -max(speed*speed/thrust, overrun(x[0], x[1]), overrun(-x[0], -x[1]))
+	}, nil
+}

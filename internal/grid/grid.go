@@ -20,10 +20,21 @@ type Solution struct {
 	// Edge compares that grid with one that reaches further. It is nil if that cannot be solved,
 	// or only with more work than the grid itself.
 	Edge *Gap
+	// unrest is the Size of an Endless problem's change, less the grid's wear.
+	unrest float64
 }
 
 // Solve solves a problem. It calls progress with the share of the work that is done.
-func Solve(ctx context.Context, device cpu.Device, s *system.System, o Options, progress func(share float64)) (*Solution, error) {
+func Solve(ctx context.Context, device cpu.Device, s *system.System, o Options, progress func(share float64)) (_ *Solution, err error) {
+	if s.Endless {
+		if s, err = findHorizon(ctx, device, s, o); err != nil {
+			return nil, err
+		}
+	}
+	return solveFinite(ctx, device, s, o, progress)
+}
+
+func solveFinite(ctx context.Context, device cpu.Device, s *system.System, o Options, progress func(share float64)) (*Solution, error) {
 	layout, err := o.layOut(s)
 	if err != nil {
 		return nil, err
@@ -62,6 +73,8 @@ func Solve(ctx context.Context, device cpu.Device, s *system.System, o Options, 
 	if solution.Spacing = compare(s, grids[1], grids[0]); len(grids) > 2 {
 		solution.Edge = new(compare(s, grids[0], grids[2]))
 	}
-	solution.File.Faults = solution.faults()
+	if solution.File.Faults = solution.faults(); s.Endless {
+		solution.judgeSettling(grids[0])
+	}
 	return solution, nil
 }

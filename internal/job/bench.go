@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"errors"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
@@ -29,7 +30,7 @@ func TimeStep(device kernels.Device, spec *pb.JobSpec) (StepTime, error) {
 	} else if s.Kind == system.Minimize {
 		return StepTime{}, errors.New("bench times avoid and reach problems, and the goal of this one is minimize")
 	}
-	w, err := newReachWork(device, spec, &modelfile.File{System: s}, nil)
+	w, err := newReachWork(context.Background(), device, spec, &modelfile.File{System: s}, nil)
 	if err != nil {
 		return StepTime{}, err
 	}

@@ -27,8 +27,10 @@ func Run(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Pla
 	if err := cmp.Or(checkSettings(spec), place.Check()); err != nil {
 		return err
 	}
-	w, err := prepare(device, spec, place)
-	if err != nil {
+	w, err := prepare(ctx, device, spec, place)
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w before there was anything to keep", ErrInterrupted)
+	} else if err != nil {
 		return err
 	}
 	start, started := w.begins()
@@ -90,7 +92,7 @@ func metricsMessage(p training.Progress) *pb.Metrics {
 }
 
 // prepare returns new work, or the work to resume.
-func prepare(device kernels.Device, spec *pb.JobSpec, place Place) (work, error) {
+func prepare(ctx context.Context, device kernels.Device, spec *pb.JobSpec, place Place) (work, error) {
 	start, err := subject(spec)
 	if err != nil {
 		return nil, err
@@ -105,7 +107,7 @@ func prepare(device kernels.Device, spec *pb.JobSpec, place Place) (work, error)
 		if start.System.Kind == system.Minimize {
 			return newFeedbackWork(device, spec, start, saved)
 		}
-		return newReachWork(device, spec, start, saved)
+		return newReachWork(ctx, device, spec, start, saved)
 	}
 	if place.Resume {
 		return resume(start.System, place, begin)

@@ -2,6 +2,8 @@ package job
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/reach"
@@ -13,17 +15,42 @@ import (
 // reachWork trains or tunes a reachability model.
 type reachWork struct{ *reach.Run }
 
-func newReachWork(device kernels.Device, spec *pb.JobSpec, start, saved *modelfile.File) (w reachWork, err error) {
+func newReachWork(ctx context.Context, device kernels.Device, spec *pb.JobSpec, start, saved *modelfile.File) (w reachWork, err error) {
 	o := reach.Options{Options: trainingOptions(spec), Loss: reach.Loss(spec.GetLoss())}
 	switch {
 	case saved != nil:
-		w.Run, err = reach.Resume(saved, start, o)
+		if w.Run, err = reach.Resume(saved, start, o); err == nil && !w.Recipe.Tune && (w.Recipe.Start != "") != (spec.GetFrom() != "") {
+			err = errors.New("one of the two runs is a warm start, and the other is not")
+		}
 	case spec.GetTune() != "":
 		w.Run, err = reach.NewTuning(device, start, o)
+	case spec.GetFrom() != "":
+		var from *modelfile.File
+		if from, err = loadFinished(spec.GetFrom()); err == nil {
+			w.Run, err = reach.NewWarmStart(device, start.System, from, o)
+		}
 	default:
-		w.Run, err = reach.NewTraining(device, start.System, o)
+		s := start.System
+		if s.Endless {
+			if s, err = reach.FindHorizon(ctx, device, s, o); err != nil {
+				return w, err
+			}
+		}
+		w.Run, err = reach.NewTraining(device, s, o)
 	}
 	return w, err
+}
+
+// checkWarmStart reports why a problem cannot start from the model at a path.
+func checkWarmStart(s *system.System, path string) error {
+	from, err := loadFinished(path)
+	if err != nil {
+		return fmt.Errorf("from: %w", err)
+	}
+	if err := reach.CheckWarmStart(s, from); err != nil {
+		return fmt.Errorf("cannot start from %s: %w; leave out --from to train afresh", path, err)
+	}
+	return nil
 }
 
 func (w reachWork) begins() (*modelfile.File, *pb.Started) {
@@ -43,6 +70,9 @@ func (w reachWork) do(ctx context.Context, device kernels.Device, place Place, n
 		return nil, nil, err
 	}
 	result := &pb.Result{Steps: int32(r.Steps), Verdict: reachVerdict(r.Verdict, s)}
+	if settling := r.File.Settling; settling != nil {
+		result.Settling = &pb.Settling{Settled: settling.Settled, Horizon: s.Horizon, LargestValue: settling.Largest}
+	}
 	if t := r.Tuning; t != nil {
 		result.Tuning = &pb.Tuning{
 			Changed:          t.Changed,

@@ -55,6 +55,8 @@ func checkKind(spec *pb.JobSpec, start *modelfile.File) error {
 		return newCertifyWork(spec, start).Check()
 	case !minimize && choices(spec) != feedback.Choices{}:
 		return fmt.Errorf("method, model, basis, degree and sobolev are for minimize problems, and the goal of this one is %s", start.System.Kind)
+	case spec.GetFrom() != "":
+		return checkWarmStart(start.System, spec.GetFrom())
 	case !minimize:
 		return nil
 	case spec.GetTune() != "":
@@ -74,6 +76,14 @@ func SubjectField(spec *pb.JobSpec) string {
 	return string(message.WhichOneof(message.Descriptor().Oneofs().ByName("subject")).Name())
 }
 
+// StartField returns the name of the field that StartModel returns.
+func StartField(spec *pb.JobSpec) string {
+	if StartModel(spec) == &spec.From {
+		return "from"
+	}
+	return SubjectField(spec)
+}
+
 // StartModel returns the field that names the model which a job starts from, or nil if it has none.
 // Run takes it for a path, so a client and a server must each replace it.
 func StartModel(spec *pb.JobSpec) *string {
@@ -83,19 +93,26 @@ func StartModel(spec *pb.JobSpec) *string {
 	case *pb.JobSpec_Certify:
 		return &subject.Certify
 	}
+	if spec.GetFrom() != "" {
+		return &spec.From
+	}
 	return nil
 }
 
-// subject returns the model that a job starts from, or a file with only its problem.
+// subject returns the model that a job tunes or certifies, or a file with only its problem.
 func subject(spec *pb.JobSpec) (*modelfile.File, error) {
 	path := StartModel(spec)
-	if path == nil {
+	if path == nil || path == &spec.From {
 		s, err := trace(spec.GetProblem())
 		return &modelfile.File{System: s}, err
 	}
-	start, err := modelfile.Load(*path)
+	return loadFinished(*path)
+}
+
+func loadFinished(path string) (*modelfile.File, error) {
+	start, err := modelfile.Load(path)
 	if err == nil && !start.Finished() {
-		err = fmt.Errorf("%s is not finished; finish it with `hjlearn train --resume` first", *path)
+		err = fmt.Errorf("%s is not finished; finish it with `hjlearn train --resume` first", path)
 	}
 	return start, err
 }
@@ -140,8 +157,15 @@ func checkSettings(spec *pb.JobSpec) error {
 	if spec.GetBudget() != nil && (o.Budget <= 0 || o.Budget > maxBudget) {
 		return fmt.Errorf("budget must be above 0 and at most %.0fh, not %v", maxBudget.Hours(), o.Budget)
 	}
-	if spec.GetTune() != "" && (o.Width != 0 || o.Depth != 0) {
+	switch warm, sized := spec.GetFrom() != "", o.Width != 0 || o.Depth != 0; {
+	case spec.GetTune() != "" && sized:
 		return errors.New("tuning takes no width or depth")
+	case warm && spec.GetProblem() == nil:
+		return errors.New("from goes with a problem to train for")
+	case warm && sized:
+		return errors.New("a warm start keeps the model's width and depth")
+	case warm && o.Preset == training.Paper:
+		return errors.New("the paper's preset has no warm start")
 	}
 	return cmp.Or(
 		CheckDevice(spec.GetDevice()),

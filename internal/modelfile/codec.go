@@ -75,7 +75,8 @@ func errMisshapen(tensor string) error {
 
 // needsLatest reports whether a problem has something that the first formats lack.
 func needsLatest(s *system.System) bool {
-	return s != nil && (s.Kind == system.Forward || s.Timed || s.AtHorizon || s.Defaults() != nil || s.Extent != nil || s.Nominal != nil && s.Nominal.Inputs > len(s.States))
+	return s != nil && (s.Kind == system.Forward || s.Timed || s.AtHorizon || s.Endless || s.Defaults() != nil || s.Extent != nil ||
+		s.Nominal != nil && s.Nominal.Inputs > len(s.States))
 }
 
 // Write writes the file.

@@ -25,6 +25,8 @@ type File struct {
 	Covered float64 `json:"covered"`
 	// Faults say why the verdict at the end of training found the model poor, if it did.
 	Faults []string `json:"faults,omitempty"`
+	// Settling is nil unless the problem is Endless and the model is finished.
+	Settling *Settling `json:"settling,omitempty"`
 	// Origin names the program that trained an imported network.
 	Origin string `json:"origin,omitempty"`
 	// Certificate is nil unless this very model was certified: reading drops that of any other.
@@ -34,6 +36,17 @@ type File struct {
 	// State is what a checkpoint holds, beyond the weights, to go on with its last run.
 	State map[string][]float32 `json:"-"`
 }
+
+// Settling is what came of lengthening the horizon.
+type Settling struct {
+	// Settled says that the value stopped changing, so that the one at the horizon stands for all later times.
+	Settled bool `json:"settled"`
+	// Largest is the largest value at the horizon, with any parameters at their defaults.
+	Largest float64 `json:"largest_value"`
+}
+
+// Settled reports whether the model answers for times beyond its horizon.
+func (f *File) Settled() bool { return f.Settling != nil && f.Settling.Settled }
 
 // Network is a sine network with the programs around it. Since the file holds these programs,
 // a change in how models are parameterised needs no change of format.

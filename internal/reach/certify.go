@@ -75,6 +75,9 @@ func (c Certification) Run(ctx context.Context, device kernels.Device, progress 
 		Horizon: horizon, Step: horizon / float64(steps), Integrator: "midpoint", Seed: c.Seed,
 		Policy: "the model's control, with the time-to-go counting down", Starts: "uniform on the states' ranges",
 	}
+	if s := c.File.System; s.Endless && s.Timeless() {
+		tested.Policy = "the model's control at the horizon"
+	}
 	if l.examiner.deepest != nil {
 		tested.Opponents = []string{"the model's own worst disturbance", "one that pushes straight towards failure"}
 	}

@@ -179,7 +179,7 @@ func (e *examiner) afford(run *Run) (exam examination, err error) {
 	}
 	passes = min(passes, math.Ceil(verdictStarts/float64(e.paths.count)))
 	exam.verdictPasses = max(1, int(passes))
-	needed := pass * time.Duration(exam.verdictPasses)
+	needed := pass*time.Duration(exam.verdictPasses) + e.settlingTime(pass)
 	if r.Tune {
 		const simulators = 7                                                // six of the judge's, and one for a model that stays as it was
 		cost := judgingCost(run.untuned, run.File) / float64(e.paths.count) // of a start, in passes

@@ -57,7 +57,7 @@ func (s *GridSimulator) follow(path Path, t float64, start []float64) (outcome O
 	for k, point := range path {
 		point[0] = h * float64(s.steps-k)
 		if k < s.steps {
-			s.grid.Answer(answer, registers, point[0], x)
+			s.grid.Answer(answer, registers, s.system.LookAhead(point[0]), x)
 		}
 		if k == 0 {
 			outcome.Value = answer[0]

@@ -17,8 +17,9 @@ type interim struct {
 func (i *interim) latest(ctx context.Context) (*Verdict, error) {
 	const share = 0.02 // of the run's time
 	began, t := time.Now(), i.trainer
-	ending := float64(t.left())*t.stepTime() < 1 // so near the end, it could overrun a budget
-	if began.Before(i.due) || t.reached() == 0 || ending {
+	ending := float64(t.left())*t.stepTime() < 1                                    // so near the end, it could overrun a budget
+	early := t.reached() == 0 || t.system.Endless && t.reached() < t.system.Horizon // such a model steers by its horizon
+	if began.Before(i.due) || early || ending {
 		return i.verdict, nil
 	}
 	file, err := t.snapshot(true, 0)

@@ -19,7 +19,7 @@ type Recipe struct {
 	// Tune marks a run that starts from a trained model. But for Paper, it adds the worst
 	// errors to the mean ones, and its result must prove better than its start.
 	Tune bool `json:"tune,omitempty"`
-	// Start identifies the weights that tuning started from.
+	// Start identifies the weights that tuning or a warm start began with.
 	Start string `json:"start,omitempty"`
 	// Imitates does so instead if the run has a new network, which it first fits to that model's values.
 	Imitates string `json:"imitates,omitempty"`

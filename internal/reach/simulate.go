@@ -55,7 +55,7 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 	const maxNumbers = 1 << 24
 	n := len(file.System.States)
 	count := max(1, min(starts, max(128, maxNumbers/((steps+1)*(n+file.System.Inputs()+3))/128*128)))
-	s := &Simulator{learner: newLearner(file, 0)}
+	s := &Simulator{learner: newLearner(steadied(file), 0)}
 	s.starts = s.Table(count, 1+n)
 	paths := rolloutPlan{count: count, steps: steps, keepAnswers: true, start: func(stage *graph.Stage) (expr, []expr) {
 		t, x := s.recall(stage, s.starts.Operands())

@@ -105,7 +105,11 @@ func (run *Run) conclude(ctx context.Context, device kernels.Device, t *trainer,
 			return r, err
 		}
 	}
-	r.Verdict, err = e.verdict(ctx, r.File, exam.verdictPasses)
+	if r.Verdict, err = e.verdict(ctx, r.File, exam.verdictPasses); err == nil && r.File.System.Endless {
+		var faults []string
+		faults, err = e.judgeSettling(ctx, device, r.File)
+		r.Verdict.Faults = append(r.Verdict.Faults, faults...)
+	}
 	r.File.Faults = r.Verdict.Faults
 	return r, err
 }

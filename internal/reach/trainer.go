@@ -125,7 +125,7 @@ func (t *trainer) snapshot(finished bool, elapsed time.Duration) (*modelfile.Fil
 		return nil, err
 	}
 	run := modelfile.Run{Recipe: recipe, Steps: t.pacer.step, Progress: 1}
-	file.Covered, file.State, file.Faults = t.reached(), nil, nil
+	file.Covered, file.State, file.Faults, file.Settling = t.reached(), nil, nil, nil
 	const name = "a weight"
 	weights, err := training.Save(t.machine, t.pacer.step, kernels.Span{Name: name, At: t.weights, Len: t.net.Len()})
 	if err != nil {

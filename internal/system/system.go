@@ -105,6 +105,8 @@ type System struct {
 	Timed bool `json:"timed,omitempty"`
 	// AtHorizon says that the Target counts only when no time is left. Otherwise it counts all the way, as a tube.
 	AtHorizon bool `json:"at_horizon,omitempty"`
+	// Endless says that the problem has horizon = inf. Horizon is then how far a model got, or before that the first one to try.
+	Endless bool `json:"endless,omitempty"`
 
 	Dynamics *program.Program `json:"dynamics"`           // (x, u, d) → x'
 	Target   *program.Program `json:"target,omitempty"`   // x → ℓ, which is ≤ 0 in the failure set or target; nil for Minimize

@@ -34,3 +34,21 @@ func (s *System) EvalAt(p *program.Program, t float64, inputs ...[]float64) []fl
 
 // Timeless reports whether the time that is left does not matter to a controller, which only has to stay safe.
 func (s *System) Timeless() bool { return s.Kind == Avoid && !s.Timed && !s.AtHorizon }
+
+// LookAhead returns the time-to-go at which a closed loop asks its model, with the time t left.
+func (s *System) LookAhead(t float64) float64 {
+	switch {
+	case !s.Endless:
+		return t
+	case s.Timeless():
+		return s.Horizon
+	}
+	return min(t, s.Horizon)
+}
+
+// WithHorizon returns a copy of a system that is not Timed.
+func (s *System) WithHorizon(horizon float64) *System {
+	other := *s
+	other.Horizon = horizon
+	return &other
+}

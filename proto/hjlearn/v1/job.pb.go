@@ -127,7 +127,9 @@ type JobSpec struct {
 	// For certify: the share of the certified set that may fail, from 1e-5 to 0.5; 1e-3 by default.
 	Epsilon *float64 `protobuf:"fixed64,18,opt,name=epsilon,proto3,oneof" json:"epsilon,omitempty"`
 	// For certify: the chance of a false certificate, from 1e-30 to 0.5; 1e-16 by default.
-	Beta          *float64 `protobuf:"fixed64,19,opt,name=beta,proto3,oneof" json:"beta,omitempty"`
+	Beta *float64 `protobuf:"fixed64,19,opt,name=beta,proto3,oneof" json:"beta,omitempty"`
+	// With problem: a model of a similar problem to start from, named as for tune. It decides the width and the depth.
+	From          string `protobuf:"bytes,20,opt,name=from,proto3" json:"from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +308,13 @@ func (x *JobSpec) GetBeta() float64 {
 		return *x.Beta
 	}
 	return 0
+}
+
+func (x *JobSpec) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
 }
 
 type isJobSpec_Subject interface {
@@ -1010,7 +1019,9 @@ type Result struct {
 	// Present if the job tuned a model.
 	Tuning *Tuning `protobuf:"bytes,4,opt,name=tuning,proto3" json:"tuning,omitempty"`
 	// Present if the job certified a model.
-	Certificate   *Certificate `protobuf:"bytes,5,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	Certificate *Certificate `protobuf:"bytes,5,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	// Present if the job trained or tuned a model for horizon = inf.
+	Settling      *Settling `protobuf:"bytes,6,opt,name=settling,proto3" json:"settling,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1080,13 +1091,84 @@ func (x *Result) GetCertificate() *Certificate {
 	return nil
 }
 
+func (x *Result) GetSettling() *Settling {
+	if x != nil {
+		return x.Settling
+	}
+	return nil
+}
+
+// Settling is what came of lengthening the horizon.
+type Settling struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the value stopped changing. If it did not, the verdict's faults say how far it is from that.
+	Settled bool `protobuf:"varint,1,opt,name=settled,proto3" json:"settled,omitempty"`
+	// How far the value was followed.
+	Horizon float64 `protobuf:"fixed64,2,opt,name=horizon,proto3" json:"horizon,omitempty"`
+	// The largest value there, with any parameters at their defaults.
+	LargestValue  float64 `protobuf:"fixed64,3,opt,name=largest_value,json=largestValue,proto3" json:"largest_value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Settling) Reset() {
+	*x = Settling{}
+	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Settling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Settling) ProtoMessage() {}
+
+func (x *Settling) ProtoReflect() protoreflect.Message {
+	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Settling.ProtoReflect.Descriptor instead.
+func (*Settling) Descriptor() ([]byte, []int) {
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Settling) GetSettled() bool {
+	if x != nil {
+		return x.Settled
+	}
+	return false
+}
+
+func (x *Settling) GetHorizon() float64 {
+	if x != nil {
+		return x.Horizon
+	}
+	return 0
+}
+
+func (x *Settling) GetLargestValue() float64 {
+	if x != nil {
+		return x.LargestValue
+	}
+	return 0
+}
+
 // Certificate says that, with confidence 1 - beta, at most the share epsilon of the states that score above the level
 // fail under the model's control. A state's score is its value at the horizon, negated for "reach".
 type Certificate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether epsilon meets the job's target.
 	Certified bool `protobuf:"varint,1,opt,name=certified,proto3" json:"certified,omitempty"`
-	// "avoid" or "reach".
+	// "avoid", "reach" or "forward".
 	Kind  string  `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	Level float64 `protobuf:"fixed64,3,opt,name=level,proto3" json:"level,omitempty"`
 	// The least that the samples support.
@@ -1116,7 +1198,7 @@ type Certificate struct {
 
 func (x *Certificate) Reset() {
 	*x = Certificate{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1128,7 +1210,7 @@ func (x *Certificate) String() string {
 func (*Certificate) ProtoMessage() {}
 
 func (x *Certificate) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[9]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1141,7 +1223,7 @@ func (x *Certificate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Certificate.ProtoReflect.Descriptor instead.
 func (*Certificate) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Certificate) GetCertified() bool {
@@ -1245,7 +1327,7 @@ func (x *Certificate) GetOpponents() []string {
 // Verdict compares a model's claims at the horizon with fresh rollouts from uniform starts.
 type Verdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "avoid", "reach" or "minimize". For reach, read "safe" below as "able to reach the target".
+	// "avoid", "reach", "forward" or "minimize". Read "safe" below as "able to reach the target" for reach, and as "reachable" for forward.
 	// For minimize, only samples, faults and feedback are set.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Whether the rollouts met a disturbance. Two were tried from each start, and a stronger one may exist.
@@ -1272,7 +1354,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1284,7 +1366,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[10]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1297,7 +1379,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Verdict) GetKind() string {
@@ -1402,7 +1484,7 @@ type FeedbackVerdict struct {
 
 func (x *FeedbackVerdict) Reset() {
 	*x = FeedbackVerdict{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1414,7 +1496,7 @@ func (x *FeedbackVerdict) String() string {
 func (*FeedbackVerdict) ProtoMessage() {}
 
 func (x *FeedbackVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[11]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1427,7 +1509,7 @@ func (x *FeedbackVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedbackVerdict.ProtoReflect.Descriptor instead.
 func (*FeedbackVerdict) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *FeedbackVerdict) GetModel() string {
@@ -1508,7 +1590,7 @@ type LawRecord struct {
 
 func (x *LawRecord) Reset() {
 	*x = LawRecord{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1520,7 +1602,7 @@ func (x *LawRecord) String() string {
 func (*LawRecord) ProtoMessage() {}
 
 func (x *LawRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[12]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1533,7 +1615,7 @@ func (x *LawRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LawRecord.ProtoReflect.Descriptor instead.
 func (*LawRecord) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LawRecord) GetCost() float64 {
@@ -1572,7 +1654,7 @@ type Tuning struct {
 
 func (x *Tuning) Reset() {
 	*x = Tuning{}
-	mi := &file_hjlearn_v1_job_proto_msgTypes[13]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1584,7 +1666,7 @@ func (x *Tuning) String() string {
 func (*Tuning) ProtoMessage() {}
 
 func (x *Tuning) ProtoReflect() protoreflect.Message {
-	mi := &file_hjlearn_v1_job_proto_msgTypes[13]
+	mi := &file_hjlearn_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1597,7 +1679,7 @@ func (x *Tuning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tuning.ProtoReflect.Descriptor instead.
 func (*Tuning) Descriptor() ([]byte, []int) {
-	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_hjlearn_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Tuning) GetChanged() bool {
@@ -1640,7 +1722,7 @@ var File_hjlearn_v1_job_proto protoreflect.FileDescriptor
 const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"\x14hjlearn/v1/job.proto\x12\n" +
-	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xab\x04\n" +
+	"hjlearn.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\x04\n" +
 	"\aJobSpec\x12/\n" +
 	"\aproblem\x18\x01 \x01(\v2\x13.hjlearn.v1.ProblemH\x00R\aproblem\x12\x14\n" +
 	"\x04tune\x18\x02 \x01(\tH\x00R\x04tune\x12\x1a\n" +
@@ -1661,7 +1743,8 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	"\x06degree\x18\x0f \x01(\x05R\x06degree\x12\x18\n" +
 	"\asobolev\x18\x10 \x01(\x05R\asobolev\x12\x1d\n" +
 	"\aepsilon\x18\x12 \x01(\x01H\x02R\aepsilon\x88\x01\x01\x12\x17\n" +
-	"\x04beta\x18\x13 \x01(\x01H\x03R\x04beta\x88\x01\x01B\t\n" +
+	"\x04beta\x18\x13 \x01(\x01H\x03R\x04beta\x88\x01\x01\x12\x12\n" +
+	"\x04from\x18\x14 \x01(\tR\x04fromB\t\n" +
 	"\asubjectB\a\n" +
 	"\x05_seedB\n" +
 	"\n" +
@@ -1726,13 +1809,18 @@ const file_hjlearn_v1_job_proto_rawDesc = "" +
 	" \x01(\v2\x17.hjlearn.v1.CertificateR\arefused\"0\n" +
 	"\x04Loss\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value\"\xe9\x01\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value\"\x9b\x02\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05steps\x18\x01 \x01(\x05R\x05steps\x123\n" +
 	"\aelapsed\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\aelapsed\x12-\n" +
 	"\averdict\x18\x03 \x01(\v2\x13.hjlearn.v1.VerdictR\averdict\x12*\n" +
 	"\x06tuning\x18\x04 \x01(\v2\x12.hjlearn.v1.TuningR\x06tuning\x129\n" +
-	"\vcertificate\x18\x05 \x01(\v2\x17.hjlearn.v1.CertificateR\vcertificate\"\x92\x03\n" +
+	"\vcertificate\x18\x05 \x01(\v2\x17.hjlearn.v1.CertificateR\vcertificate\x120\n" +
+	"\bsettling\x18\x06 \x01(\v2\x14.hjlearn.v1.SettlingR\bsettling\"c\n" +
+	"\bSettling\x12\x18\n" +
+	"\asettled\x18\x01 \x01(\bR\asettled\x12\x18\n" +
+	"\ahorizon\x18\x02 \x01(\x01R\ahorizon\x12#\n" +
+	"\rlargest_value\x18\x03 \x01(\x01R\flargestValue\"\x92\x03\n" +
 	"\vCertificate\x12\x1c\n" +
 	"\tcertified\x18\x01 \x01(\bR\tcertified\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
@@ -1812,7 +1900,7 @@ func file_hjlearn_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_hjlearn_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_hjlearn_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_hjlearn_v1_job_proto_goTypes = []any{
 	(JobState)(0),                 // 0: hjlearn.v1.JobState
 	(*JobSpec)(nil),               // 1: hjlearn.v1.JobSpec
@@ -1824,24 +1912,25 @@ var file_hjlearn_v1_job_proto_goTypes = []any{
 	(*Metrics)(nil),               // 7: hjlearn.v1.Metrics
 	(*Loss)(nil),                  // 8: hjlearn.v1.Loss
 	(*Result)(nil),                // 9: hjlearn.v1.Result
-	(*Certificate)(nil),           // 10: hjlearn.v1.Certificate
-	(*Verdict)(nil),               // 11: hjlearn.v1.Verdict
-	(*FeedbackVerdict)(nil),       // 12: hjlearn.v1.FeedbackVerdict
-	(*LawRecord)(nil),             // 13: hjlearn.v1.LawRecord
-	(*Tuning)(nil),                // 14: hjlearn.v1.Tuning
-	nil,                           // 15: hjlearn.v1.Problem.ParamsEntry
-	nil,                           // 16: hjlearn.v1.Problem.FilesEntry
-	nil,                           // 17: hjlearn.v1.Problem.FileSha256Entry
-	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*Settling)(nil),              // 10: hjlearn.v1.Settling
+	(*Certificate)(nil),           // 11: hjlearn.v1.Certificate
+	(*Verdict)(nil),               // 12: hjlearn.v1.Verdict
+	(*FeedbackVerdict)(nil),       // 13: hjlearn.v1.FeedbackVerdict
+	(*LawRecord)(nil),             // 14: hjlearn.v1.LawRecord
+	(*Tuning)(nil),                // 15: hjlearn.v1.Tuning
+	nil,                           // 16: hjlearn.v1.Problem.ParamsEntry
+	nil,                           // 17: hjlearn.v1.Problem.FilesEntry
+	nil,                           // 18: hjlearn.v1.Problem.FileSha256Entry
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
 }
 var file_hjlearn_v1_job_proto_depIdxs = []int32{
 	2,  // 0: hjlearn.v1.JobSpec.problem:type_name -> hjlearn.v1.Problem
-	18, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
-	15, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
-	16, // 3: hjlearn.v1.Problem.files:type_name -> hjlearn.v1.Problem.FilesEntry
-	17, // 4: hjlearn.v1.Problem.file_sha256:type_name -> hjlearn.v1.Problem.FileSha256Entry
-	19, // 5: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
+	19, // 1: hjlearn.v1.JobSpec.budget:type_name -> google.protobuf.Duration
+	16, // 2: hjlearn.v1.Problem.params:type_name -> hjlearn.v1.Problem.ParamsEntry
+	17, // 3: hjlearn.v1.Problem.files:type_name -> hjlearn.v1.Problem.FilesEntry
+	18, // 4: hjlearn.v1.Problem.file_sha256:type_name -> hjlearn.v1.Problem.FileSha256Entry
+	20, // 5: hjlearn.v1.Event.time:type_name -> google.protobuf.Timestamp
 	6,  // 6: hjlearn.v1.Event.started:type_name -> hjlearn.v1.Started
 	7,  // 7: hjlearn.v1.Event.metrics:type_name -> hjlearn.v1.Metrics
 	9,  // 8: hjlearn.v1.Event.result:type_name -> hjlearn.v1.Result
@@ -1849,21 +1938,22 @@ var file_hjlearn_v1_job_proto_depIdxs = []int32{
 	4,  // 10: hjlearn.v1.Event.state:type_name -> hjlearn.v1.StateChange
 	0,  // 11: hjlearn.v1.StateChange.state:type_name -> hjlearn.v1.JobState
 	8,  // 12: hjlearn.v1.Metrics.losses:type_name -> hjlearn.v1.Loss
-	18, // 13: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
-	11, // 14: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
-	10, // 15: hjlearn.v1.Metrics.refused:type_name -> hjlearn.v1.Certificate
-	18, // 16: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
-	11, // 17: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
-	14, // 18: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
-	10, // 19: hjlearn.v1.Result.certificate:type_name -> hjlearn.v1.Certificate
-	12, // 20: hjlearn.v1.Verdict.feedback:type_name -> hjlearn.v1.FeedbackVerdict
-	13, // 21: hjlearn.v1.FeedbackVerdict.learned:type_name -> hjlearn.v1.LawRecord
-	13, // 22: hjlearn.v1.FeedbackVerdict.lqr:type_name -> hjlearn.v1.LawRecord
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	19, // 13: hjlearn.v1.Metrics.time_left:type_name -> google.protobuf.Duration
+	12, // 14: hjlearn.v1.Metrics.verdict:type_name -> hjlearn.v1.Verdict
+	11, // 15: hjlearn.v1.Metrics.refused:type_name -> hjlearn.v1.Certificate
+	19, // 16: hjlearn.v1.Result.elapsed:type_name -> google.protobuf.Duration
+	12, // 17: hjlearn.v1.Result.verdict:type_name -> hjlearn.v1.Verdict
+	15, // 18: hjlearn.v1.Result.tuning:type_name -> hjlearn.v1.Tuning
+	11, // 19: hjlearn.v1.Result.certificate:type_name -> hjlearn.v1.Certificate
+	10, // 20: hjlearn.v1.Result.settling:type_name -> hjlearn.v1.Settling
+	13, // 21: hjlearn.v1.Verdict.feedback:type_name -> hjlearn.v1.FeedbackVerdict
+	14, // 22: hjlearn.v1.FeedbackVerdict.learned:type_name -> hjlearn.v1.LawRecord
+	14, // 23: hjlearn.v1.FeedbackVerdict.lqr:type_name -> hjlearn.v1.LawRecord
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_hjlearn_v1_job_proto_init() }
@@ -1893,7 +1983,7 @@ func file_hjlearn_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hjlearn_v1_job_proto_rawDesc), len(file_hjlearn_v1_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
