@@ -32,6 +32,7 @@ func TestJobsOnAServerGiveWhatTheyDoHere(t *testing.T) {
 	}{
 		{trained, trainTiny(300, "--set", "radius=0.3", "--seed=7")}, {tuned, []string{"tune", trained, "--steps=100", "--batch=64"}},
 		{filepath.Join(dir, "law"), []string{"train", "obstacle", "--steps=100", "--batch=64", "--method=points"}},
+		{tuned, []string{"train", "dubins", "--from", trained, "--steps=30"}},
 		{tuned, []string{"certify", trained, "--epsilon=0.05"}},
 	} {
 		there, theirs := outcome(c.path, append(c.args, "--server", s.address)...)

@@ -35,14 +35,14 @@ func TestTheDefaultRunMeetsItsTargets(t *testing.T) {
 	}
 }
 
-// reachability returns the sources whose goal is avoid or reach.
+// reachability returns the sources whose goal is not minimize, and whose horizon is finite.
 func reachability(t *testing.T, sources []problems.Source) []problems.Source {
 	return slices.DeleteFunc(sources, func(source problems.Source) bool {
 		s, err := problems.Trace(source, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return s.Kind == system.Minimize
+		return s.Kind == system.Minimize || s.Endless
 	})
 }
 

@@ -143,20 +143,29 @@ func readComparable(cmd *cobra.Command, in input, m loadedModel) (loadedModel, e
 	if err != nil {
 		return other, err
 	}
-	ours, theirs := m.file.System, other.file.System
+	return other, checkComparable(cmd, in, m.file.System, other.file.System)
+}
+
+func checkComparable(cmd *cobra.Command, in input, ours, theirs *system.System) error {
 	if !slices.EqualFunc(ours.StateNames(), theirs.StateNames(), strings.EqualFold) || ours.Kind != theirs.Kind {
-		return other, fmt.Errorf("the model is for %s in (%s) and %s for %s in (%s); give a reference of the same kind and states",
+		return fmt.Errorf("the model is for %s in (%s) and %s for %s in (%s); give a reference of the same kind and states",
 			ours.Kind, strings.Join(ours.StateNames(), ", "), in.name, theirs.Kind, strings.Join(theirs.StateNames(), ", "))
 	}
 	if ours.Source != theirs.Source || !slices.Equal(ours.Params, theirs.Params) || !ours.SameMaps(theirs) {
 		notef(cmd, "Note: the two models come from different problem files, maps or parameters.")
 	}
-	return other, nil
+	return nil
 }
 
 func (s *scoring) againstModel(in input) error {
-	other, err := readComparable(s.cmd, in, s.model)
+	other, err := readModel(s.cmd, in)
 	if err != nil {
+		return err
+	}
+	if values := memberOf(s.model.file.System, other.file.System); values != nil {
+		return s.againstMember(other, values)
+	}
+	if err := checkComparable(s.cmd, in, s.model.file.System, other.file.System); err != nil {
 		return err
 	}
 	return s.sample(func(r *references) error { return s.consult(other, r) })

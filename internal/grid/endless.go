@@ -21,15 +21,19 @@ func findHorizon(ctx context.Context, device cpu.Device, s *system.System, o Opt
 	for _, count := range layout.Axes.Counts() {
 		o.Nodes = append(o.Nodes, max((count+1)/2, minNodes))
 	}
-	return settle.Lengthen(s, s.Horizon, func(longer *system.System) (float64, error) {
+	s, err = settle.Lengthen(s, func(longer *system.System) (float64, error) {
 		solution, err := solveFinite(ctx, device, longer, o, func(float64) {})
 		if errors.Is(err, errUnsolvable) {
 			return 0, settle.ErrEnough
 		} else if err != nil {
 			return 0, err
 		}
-		return solution.unrest / settle.Tolerable, nil // no margin is needed, as the real grid wears less
+		return solution.unrest / settle.Tolerable, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return settle.Longer(s), nil // so coarse a grid cannot tell the last of the change from wear
 }
 
 // judgeSettling notes whether the value has settled. The scheme wears a flat top down for ever,

@@ -25,7 +25,7 @@ func FindHorizon(ctx context.Context, device kernels.Device, s *system.System, o
 	began, pilot := time.Now(), Options{Options: pilotSize}
 	pilot.Seed = o.Seed
 	var took time.Duration
-	return settle.Lengthen(s, s.Horizon, func(longer *system.System) (float64, error) {
+	return settle.Lengthen(s, func(longer *system.System) (float64, error) {
 		start := time.Now()
 		run, err := NewTraining(device, longer, pilot)
 		if err != nil || o.Budget > 0 && start.Sub(began)+took > o.Budget/3 { // the run itself will say what is wrong
@@ -43,7 +43,6 @@ func FindHorizon(ctx context.Context, device kernels.Device, s *system.System, o
 		}
 		change, err := changeOf(device, file)
 		took = time.Since(start)
-		println("PILOT", fmt.Sprintf("%g %.4f %.4f %.4f %.4f %v", longer.Horizon, change.Mean, change.Flipped, change.Top, change.Largest, took))
 		return change.Size(), err
 	})
 }
@@ -115,7 +114,6 @@ func (e *examiner) judgeSettling(ctx context.Context, device kernels.Device, fil
 	if err != nil {
 		return nil, err
 	}
-	println("FINAL", fmt.Sprintf("%g %.4f %.4f %.4f %.4f", s.Horizon, change.Mean, change.Flipped, change.Top, change.Largest))
 	ceiling := math.Inf(1)
 	if change.Size() > settle.Tolerable {
 		faults = append(faults, change.Fault(s.Horizon))
@@ -130,7 +128,6 @@ func (e *examiner) judgeSettling(ctx context.Context, device kernels.Device, fil
 		if change.Sunken && !(sag <= tolerableSag*change.Depth) {
 			faults = append(faults, fmt.Sprintf("its value did not settle: in rollouts of several horizons, its best states fall %.2g short of their value", sag))
 		}
-		println("SAG", sag, failed)
 		if change.Sunken && sag < huge {
 			if change.Largest -= sag; s.Defaults() == nil { // other parameters may do better than the defaults
 				ceiling = change.Largest

@@ -62,7 +62,7 @@ func newSimulator(device kernels.Device, file *modelfile.File, starts, steps int
 		return t, graph.Project(s.system, x)
 	}}
 	if o.rival != nil {
-		paths.rival = s.beside(o.rival)
+		paths.rival = s.beside(steadied(o.rival))
 	}
 	if o.homing {
 		s.aims, paths.steer = s.Table(count, 1+n), s.home

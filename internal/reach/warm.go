@@ -17,8 +17,8 @@ import (
 
 // A warm start makes this share of a cold one's steps, at this share of its rate.
 const (
-	warmSteps = 1.0 / 4
-	warmRate  = 0.5
+	warmSteps = 0.28
+	warmRate  = 0.3
 )
 
 // NewWarmStart returns a run that trains for a problem from the weights of a model of a similar one.
@@ -32,10 +32,10 @@ func NewWarmStart(device kernels.Device, s *system.System, from *modelfile.File,
 	if o.Preset == training.Accurate {
 		size = accurateSize
 	}
-	size = training.Size{Width: net.Width, Depth: net.Depth, Batch: cold.Batch, Steps: int(warmSteps * float64(size.Steps))}
+	size = training.Size{Width: net.Width, Depth: net.Depth, Batch: cold.Batch, Steps: int(math.Round(warmSteps * float64(size.Steps)))}
 	r := defaultRecipe()
-	r.Start, r.Rate, r.Pretraining, r.Curriculum = fingerprint(net.Weights), r.Rate*knobK("WR", warmRate), 0, 0
-	r.Decay, r.WarmUp = knobK("WD", r.Decay), int(knobK("WU", 100))
+	r.Start, r.Rate, r.Pretraining, r.Curriculum = fingerprint(net.Weights), r.Rate*warmRate, 0, 0
+	r.WarmUp /= 3
 	if r, err = o.apply(device, s, r, size, func(work float64) training.Size { return shrink(size, work, size.Width) }); err != nil {
 		return nil, err
 	}

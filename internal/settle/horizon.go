@@ -19,12 +19,11 @@ const (
 	trials = 9
 )
 
-// Lengthen returns a copy of the system with the first horizon at which a trial's Change has a Size
-// of at most 1. It starts from first. If none settles, it takes the one that came nearest.
-func Lengthen(s *system.System, first float64, trial func(*system.System) (size float64, err error)) (*system.System, error) {
-	best, least := s.WithHorizon(first), math.Inf(1)
-	for k := 0; k < trials && least > 1; k++ {
-		longer := s.WithHorizon(twoDigits(first * math.Pow(growth, float64(k))))
+// Lengthen returns the system with the first horizon at which a trial's Change has a Size
+// of at most 1. It starts from the system's own. If none settles, it takes the one that came nearest.
+func Lengthen(s *system.System, trial func(*system.System) (size float64, err error)) (*system.System, error) {
+	best, least := s, math.Inf(1)
+	for k, longer := 0, s; k < trials && least > 1; k, longer = k+1, Longer(longer) {
 		size, err := trial(longer)
 		if errors.Is(err, ErrEnough) {
 			break
@@ -37,6 +36,9 @@ func Lengthen(s *system.System, first float64, trial func(*system.System) (size 
 	}
 	return best, nil
 }
+
+// Longer returns a copy of the system with the next horizon.
+func Longer(s *system.System) *system.System { return s.WithHorizon(twoDigits(growth * s.Horizon)) }
 
 // FirstHorizon returns a time in which every state that moves can cross its range.
 // With a shorter one, a slow state's effect could pass for none.
