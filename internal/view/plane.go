@@ -103,7 +103,7 @@ func (p Plane) Find(name string) (int, error) {
 		i = slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, strings.TrimSpace(name)) })
 	}
 	if i < 0 {
-		return 0, fmt.Errorf("the model's value does not depend on %.40q; choose from %s", name, strings.Join(names, ", "))
+		return 0, fmt.Errorf("the model has no state %.40q; choose from %s", name, strings.Join(names, ", "))
 	}
 	return i, nil
 }

@@ -131,7 +131,7 @@ func (p Plane) outlines(value plot.Field) []plot.Layer {
 	// A certificate holds with the whole horizon to go, and at no other time.
 	if c, ok := p.model.Certificate(); ok && p.Time() == s.Horizon && !p.isAxis(p.states()) {
 		pen, level := certifiedPen, s.Kind.Sign()*c.Level
-		pen.Name += fmt.Sprintf(", %.3g", level)
+		pen.Name += fmt.Sprintf(", %.3g", level+0) // which is never -0
 		layers = append(layers, plot.Layer{Pen: pen, Lines: value.Outline(level)})
 	}
 	nodes := max(value.Nodes, usualNodes/2) // sets cost little, however large the model
