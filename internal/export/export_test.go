@@ -161,7 +161,11 @@ func TestNumPyAndSciPyReadTheGrids(t *testing.T) {
 			for _, row := range rows {
 				last := len(row) - 1
 				want := evaluator.Evaluate(row[0], row[1:last])
-				if !(math.Abs(row[last]-want.Value) <= s.tolerance*max(1, math.Abs(want.Value))) {
+				if s.options.Nodes != nil && !s.file.System.OnMaps(make([]float64, s.file.System.ExtentRegisters()), row[0], row[1:last]) {
+					if !math.IsNaN(row[last]) {
+						t.Fatalf("%s has the row %v beyond its map", path, row)
+					}
+				} else if !(math.Abs(row[last]-want.Value) <= s.tolerance*max(1, math.Abs(want.Value))) {
 					t.Fatalf("%s has the row %v, and the value there is %v", path, row, want.Value)
 				}
 			}

@@ -29,6 +29,7 @@ type sampler struct {
 	model *model.Model
 	axes  lattice.Axes
 	times []float64 // nil for a feedback law
+	own   bool      // whether the axes are a solved model's, with its margin
 }
 
 // newSampler spreads nodes evenly over the domain, unless the model has its own and no others are asked for.
@@ -68,7 +69,7 @@ func newSampler(file *modelfile.File, m *model.Model, o Options) (*sampler, erro
 		s.times = append(s.times, file.Covered)
 	}
 	if file.Grid != nil && o.Nodes == nil {
-		s.axes = file.Grid.Axes
+		s.axes, s.own = file.Grid.Axes, true
 	}
 	if file.Grid != nil && o.Slices == 0 {
 		s.times = file.Grid.Times
@@ -123,8 +124,15 @@ func writeValues[T kernels.Number](ctx context.Context, w io.Writer, s *sampler,
 				if axes.Place(x, first+row); columnMajor {
 					slices.Reverse(x)
 				}
+				for i := 0; i < n && !s.own; i++ {
+					x[i] = min(x[i], s.file.System.States[i].Domain().Hi) // which the last node can pass by rounding
+				}
 			}
-			evaluator.EvaluateAll(slices.Repeat([]float64{t}, rows), states[:rows*n], func(row int, a *model.Answer) { values[row] = T(a.Value) })
+			evaluator.EvaluateAll(slices.Repeat([]float64{t}, rows), states[:rows*n], func(row int, a *model.Answer) {
+				if values[row] = T(a.Value); !a.InDomain && !s.own { // beyond a map
+					values[row] = T(math.NaN())
+				}
+			})
 			if err := errors.Join(ctx.Err(), binary.Write(w, binary.LittleEndian, values[:rows])); err != nil {
 				return err
 			}
