@@ -89,8 +89,13 @@ func TestForeignAndUnsoundFilesAreNamed(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(stored(f))
+	small, err := os.ReadFile("../../testdata/format2/riccati.safetensors")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(small)
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if file, err := Read(bytes.NewReader(content)); err == nil && len(file.Network.Weights) != file.Network.Len() {
+		if file, err := Read(bytes.NewReader(content)); err == nil && file.Law == nil && len(file.Network.Weights) != file.Network.Len() {
 			t.Error("a file was accepted with the wrong number of weights")
 		}
 	})
