@@ -46,6 +46,9 @@ func describe(file *modelfile.File) []string {
 	} else if s.Kind != system.Minimize {
 		linef("t is the time-to-go, from 0 to %g.", file.Covered)
 	}
+	if file.Settled() {
+		linef("The value has settled, and is the same at all later times.")
+	}
 	if c := file.Certificate; c != nil {
 		relation := ">"
 		if s.Kind.Sign() < 0 {

@@ -42,6 +42,10 @@ type translator struct {
 // translate answers for a state. t is empty for a feedback law.
 func translate(l language, file *modelfile.File, t number, x []number) answer {
 	tr, s := &translator{l, slices.Clone(x)}, file.System
+	given := t
+	if file.Settled() { // the value is the same at all later times
+		t = tr.apply(program.Min, tr.constant(tr.asInput(s.Horizon)), t)
+	}
 	var results []number
 	switch {
 	case file.Law != nil:
@@ -78,7 +82,7 @@ func translate(l language, file *modelfile.File, t number, x []number) answer {
 	d := u + len(s.Controls)
 	a := answer{value: results[0], gradient: results[1:u], control: results[u:d], disturbance: results[d:], inDomain: inDomain}
 	if c := file.Certificate; c != nil {
-		atHorizon := tr.apply(program.Equal, t, tr.constant(tr.asInput(s.Horizon)))
+		atHorizon := tr.apply(program.Equal, given, tr.constant(tr.asInput(s.Horizon)))
 		above := tr.apply(program.Less, tr.constant(c.Level), tr.mul(a.value, tr.constant(s.Kind.Sign())))
 		a.certified = tr.mul(inDomain, tr.mul(atHorizon, above))
 	}
