@@ -45,6 +45,12 @@ var bySource = map[string]closedForm{
 	"c938ecddf6555347a021575d1d070b1b": icyRoad,
 	"ae01779cfe192dcc2de8a9fe24953709": tracker,
 
+	"fe1840056f785124d841810f2c84ef54": always(beacon),
+	"6f8f62d47db5dd27008e2c7cfa978646": always(chase),
+	"73de7c804cfc161e25324b705f29555e": always(docking),
+	"de27dba9e6d5c102f83157f0d8bf5acb": always(mooring),
+	"6a6dffc94df336e3c8b9c9857f8acb03": always(tripwire),
+
 	"0ac56ed13c2e22fddb5ab4fd5f35fab9": always(bend),
 	"62db2ca70a82536745a3ce1cf90dd3aa": always(furnace),
 	"ae30dfe901ff30d39700b72d0a3bba8e": always(puck),

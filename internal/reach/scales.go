@@ -91,7 +91,7 @@ func measure(s *system.System) (Scales, error) {
 	scales.Linear = min(3*scales.Value, 10*scales.Fine)
 	steps := s.Horizon * max(stepsPerTime*max(speed, Tempo(s)), 2*quantile(stiffness, 0.99))
 	if s.Kind != system.Avoid { // an input that is held for too long misses a small target
-		steps = max(steps, min(s.Horizon*speed*scales.Value/(3*scales.Fine), aimingSteps))
+		steps = max(steps, min(s.Horizon*speed*scales.Value/scales.Fine, aimingSteps))
 	}
 	scales.Steps, scales.needed = int(min(max(math.Ceil(steps), minSteps), maxSteps)), int(math.Ceil(steps))
 	if steps > 4*maxSteps { // the midpoint rule would be unstable, or leap across the domain
