@@ -38,6 +38,9 @@ func calibrate(s *system.System, scales Scales) (senses Senses) {
 		}
 	}
 	senses.Gains = influence(s, scales)
+	if spans := s.Horizon / (3 * scales.Time); spans > 1.5 {
+		senses.Clock = min(spans, 6)
+	}
 	if senses.Ahead > 0 { // the states then only fill in what the cues leave open
 		floats.Scale(min(max(2/float64(len(s.States)), 0.3), 1), senses.Gains)
 	}

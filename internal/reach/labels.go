@@ -6,9 +6,8 @@ import (
 )
 
 const (
-	labelWeight  = 6
-	brokenWeight = 2  // of a label that belies a promise of success
-	scouts       = 16 // candidates for the start of each path
+	labelWeight = 6
+	scouts      = 16 // candidates for the start of each path
 )
 
 // recordPaths records the rollouts under the model's own policy. Each step runs pick, after which
@@ -47,23 +46,23 @@ func (p *plan) labelTerm(visit func(*graph.Stage) sample) term {
 	return labels
 }
 
-// mislabel is the error against a path's cost. It counts more if the model promised a success that the path did not have.
+// mislabel is the error against a path's cost. Near zero a large one counts many times over, above
+// all if it is hopeful: a certificate must give up every state that scores below such a one.
 func (p *plan) mislabel(at *point, cost expr) expr {
-	g, zero := cost.Graph(), cost.Graph().Const(0)
+	g, fine := cost.Graph(), p.recipe.Scales.Fine
 	miss, excess := at.answer.Sub(cost), at.value.Sub(at.answer)
 	// A path seldom gets to the very bottom of a set, so there the sign is all that its cost can tell.
-	agrees := miss.Abs().Less(g.Const(1e-3 * p.recipe.Scales.Fine)).Max(excess.Max(cost).Less(zero))
+	agrees := miss.Abs().Less(g.Const(1e-3 * fine)).Max(excess.Max(cost).Less(g.Const(0)))
 	penalty := miss.Add(excess.Mul(graph.Where(agrees, g.Const(slack), g.Const(1)))).Abs()
-	sign := p.system.Kind.Sign()
-	broken := zero.Less(at.answer.Scale(sign).Min(cost.Scale(-sign)))
-	return penalty.Mul(graph.Where(broken, g.Const(brokenWeight), g.Const(1)))
+	hope := miss.Scale(p.system.Kind.Sign() / fine)
+	gravity := hope.Max(hope.Scale(-0.3)).Clamp(0, 2).Mul(bell(cost, fine)).Scale(10).Shift(1)
+	return penalty.Mul(gravity.Detach())
 }
 
-// scout draws the starts of paths, each by a lottery among some uniform ones. It favours those near
-// the edge of the set, and above all those that the dynamics have brought there.
+// scout draws the starts of paths, each by a lottery among some uniform ones. A third of the lotteries are fair.
 func (p *plan) scout(count int) (ops []kernels.Op, start func(*graph.Stage) (t expr, x []expr)) {
 	rows, n := count*scouts, len(p.system.States)
-	candidates, forward := p.Table(rows, n+2), p.forward(rows, false)
+	candidates, forward := p.Table(rows, n+2), p.forward(rows, true)
 	columns, tickets := candidates.Operands(), candidates.Slice(n+1, n+2).At
 
 	draw := graph.NewStage()
@@ -71,11 +70,11 @@ func (p *plan) scout(count int) (ops []kernels.Op, start func(*graph.Stage) (t e
 	t := p.uniform(draw).Scale(2).Min(draw.Const(1)).Mul(p.limit(draw.Scalar(p.clock.progress)))
 	p.place(draw, columns[:n+1], forward, t, p.drawState(draw, widening))
 
-	judge, fine := graph.NewStage(), p.recipe.Scales.Fine
+	judge := graph.NewStage()
 	t, x := p.recall(judge, columns[:n+1])
-	at := newPoint(p.system, p.net, t, x, judge.Column(forward.Output), nil)
-	moved := at.answer.Sub(at.initial()).Abs().Scale(10/fine).Clamp(0.2, 1)
-	chance := bell(at.answer, fine/2).Mul(moved).Clamp(0, 1).Shift(0.1)
+	at := newPoint(p.system, p.net, t, x, judge.Column(forward.Output), judge.ReadAll(forward.Slope.Operands()))
+	fair := judge.Read(kernels.Operand{Source: kernels.RowNumber}).Less(judge.Const(float64(count / 3 * scouts)))
+	chance := graph.Where(fair, judge.Const(1), p.interest(at))
 	judge.Write(tickets, chance.Div(p.uniform(judge).Log().Neg())) // the largest wins in proportion to its chance
 
 	winners := kernels.ArgMax{Out: p.Alloc(count), In: tickets, Groups: count, Size: scouts}
@@ -84,6 +83,15 @@ func (p *plan) scout(count int) (ops []kernels.Op, start func(*graph.Stage) (t e
 		winner := p.gather(s, candidates.Operands(), winners.Out)
 		return winner.t, winner.x
 	}
+}
+
+// interest is how much a path from a point may teach. It is high where the dynamics have brought the value
+// near zero, and where the value cannot be kept up, as happens across a narrow valley that the network has smoothed over.
+func (p *plan) interest(at *point) expr {
+	fine, span := p.recipe.Scales.Fine, min(p.recipe.Scales.Time, p.system.Horizon)
+	moved := at.answer.Sub(at.initial()).Abs().Scale(10/fine).Clamp(0.2, 1)
+	hope := at.held().growth().Scale(p.system.Kind.Sign()*span/fine).Clamp(0, 3)
+	return bell(at.answer, fine/2).Mul(moved).Add(bell(at.answer, 2*fine).Mul(hope).Scale(5)).Clamp(0.003, huge)
 }
 
 // nearness fades from 1 outside the domain. Labels there teach the policy that paths need once

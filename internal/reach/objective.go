@@ -76,7 +76,7 @@ const (
 	widening   = 1.1
 	gapWeight  = 10 // of V - ℓ against V_τ - H: the largest single gain in accuracy
 	signWeight = 3  // added where the value is near zero, since its sign is what users act on
-	maxPull    = 10
+	maxPull    = 30
 	slack      = 0.1 // the weight of going beyond a clamp that is right to hold
 )
 
@@ -119,9 +119,7 @@ func (p *plan) residualTerm(visit func(*graph.Stage) sample) term {
 // violation is the size of the residual. Where a clamp holds the value, the equation is the
 // clamp's: if that fits, the network may lie anywhere beyond it, which leaves the kink there exact.
 func (p *plan) violation(at *point) expr {
-	g, held := at.t.Graph(), *at
-	held.value = at.answer
-	excess := at.value.Sub(at.answer)
+	g, held, excess := at.t.Graph(), at.held(), at.value.Sub(at.answer)
 	fits := held.growth().Mul(excess).LessEqual(g.Const(0))
 	beyond := excess.Abs().Mul(graph.Where(fits, g.Const(slack*gapWeight), g.Const(gapWeight)))
 	return graph.Where(excess, beyond, held.residual(p.system.Horizon, gapWeight).Abs())

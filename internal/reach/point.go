@@ -79,6 +79,13 @@ func newPoint(s *system.System, net *modelfile.Network, t expr, x []expr, output
 	return p
 }
 
+// held returns the point with its answer for its value.
+func (p *point) held() *point {
+	held := *p
+	held.value = p.answer
+	return &held
+}
+
 // derivatives returns the total derivatives in t and x of a function of the point.
 func (p *point) derivatives(f expr) (inTime expr, inState []expr) {
 	g, wrt := f.Graph(), append([]expr{p.t}, p.x...)

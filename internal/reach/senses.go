@@ -13,6 +13,8 @@ import (
 type Senses struct {
 	// Gains weigh the states.
 	Gains []float64 `json:"gains,omitempty"`
+	// Clock weighs the time-to-go, of which the share shows little late in a long horizon, or is 0.
+	Clock float64 `json:"clock,omitempty"`
 	// Ahead is the length of each of two steps along which the sets are watched, or 0.
 	Ahead float64 `json:"ahead,omitempty"`
 	// Steered adds those steps under each input's extremes.
@@ -23,6 +25,9 @@ type Senses struct {
 
 // features returns the network's inputs at a time and state.
 func (n Senses) features(s *system.System, t expr, x []expr) (features []expr) {
+	if n.Clock > 0 {
+		features = append(features, t.Scale(2/s.Horizon).Shift(-1).Scale(n.Clock))
+	}
 	for i, state := range s.States {
 		gain := 1.0
 		if i < len(n.Gains) {

@@ -30,7 +30,7 @@ func tuningRecipe(device kernels.Device, start *modelfile.File, o Options) (Reci
 // The largest residual would not do, as it sits on a kink that no smooth network can fit.
 func (p *plan) worstLoss(rows int) loss {
 	return loss{name: "error", worst: 3, groups: max(1, rows/64), penalty: func(at *point, cost expr) expr {
-		return p.mislabel(at, cost).Mul(p.nearness(at)).Scale(1 / p.recipe.Scales.Value)
+		return at.answer.Sub(cost).Abs().Mul(p.nearness(at)).Scale(1 / p.recipe.Scales.Value)
 	}}
 }
 
