@@ -70,7 +70,7 @@ func changeOf(device kernels.Device, file *modelfile.File) (_ settle.Change, err
 	t, x := s.recall(ask, s.starts.Operands())
 	ask.WriteAll(forward.Features.Operands(), ask.Call(s.net.Features, []expr{t}, x)...)
 	t, x = s.recall(answer, s.starts.Operands())
-	answer.Write(results, Clamp(s.system, t, x, answer.Call(s.net.Value, []expr{t}, x, []expr{answer.Column(forward.Output)})[0]))
+	answer.Write(results, newPoint(s.system, s.net, t, x, answer.Column(forward.Output), nil).clamped())
 	s.run = s.Record(kernels.Batch{Rows: settle.Probes, Stages: []kernels.Stage{ask.Map(), forward, answer.Map()}})
 	if s.machine, err = s.load(device); err != nil {
 		return settle.Change{}, err

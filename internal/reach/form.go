@@ -59,10 +59,7 @@ func paperForm(s *system.System, scales Scales, t expr, _ []expr, output expr) (
 
 // readout returns what users see: the clamped value, its gradient and the best inputs.
 func readout(p *point) []expr {
-	value := p.clamp(p.value)
-	if floor := p.system.Target.Least(); floor > -huge {
-		value = value.Max(value.Graph().Const(floor))
-	}
+	value := p.clamped()
 	_, gradient := p.derivatives(value)
 	// Where the clamp holds, the gradient is a set's and is often blind to an input. The
 	// unclamped one then breaks the tie.

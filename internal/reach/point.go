@@ -79,6 +79,15 @@ func newPoint(s *system.System, net *modelfile.Network, t expr, x []expr, output
 	return p
 }
 
+// clamped returns the value within what the sets allow, here and anywhere.
+func (p *point) clamped() expr {
+	value := p.clamp(p.value)
+	if floor := p.system.Target.Least(); floor > -huge {
+		value = value.Max(value.Graph().Const(floor))
+	}
+	return value
+}
+
 // held returns the point with its answer for its value.
 func (p *point) held() *point {
 	held := *p

@@ -1,9 +1,12 @@
 package reach
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"slices"
+	"sort"
 
 	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/system"
@@ -18,6 +21,9 @@ type Verdict struct {
 	Undefined  float64 // the share of all starts whose rollout met a NaN, which is a failure
 	// The root-mean-square and largest difference between the value and the rollout's cost.
 	RMSError, WorstError float64
+	// Doubtful is the share of all starts that were given up on by less than the value errs near zero.
+	// They may be lost only because the controller is poor, which rollouts alone do not show.
+	Doubtful float64
 	// Faults say why the model is poor. There are none if it is not.
 	Faults []string
 }
@@ -43,6 +49,20 @@ func (e *examiner) tally(outcomes []Outcome) (t tally) {
 	return t
 }
 
+func (e *examiner) doubtful(outcomes []Outcome) float64 {
+	lost := slices.DeleteFunc(slices.Clone(outcomes), func(o Outcome) bool { return e.system.Kind.Good(o.Value) || math.IsNaN(o.Value-o.Cost) })
+	slices.SortFunc(lost, func(a, b Outcome) int { return cmp.Compare(math.Abs(a.Value), math.Abs(b.Value)) })
+	var gaps []float64
+	for _, o := range lost[:min(len(lost), len(outcomes)/20)] {
+		gaps = append(gaps, math.Abs(o.Value-o.Cost))
+	}
+	if len(gaps) == 0 {
+		return 0
+	}
+	usual := quantile(gaps, 0.5)
+	return float64(sort.Search(len(lost), func(i int) bool { return math.Abs(lost[i].Value) >= usual })) / float64(len(outcomes))
+}
+
 // A model is poor beyond these.
 const (
 	tolerableShare = 0.02 // of failures among the starts called safe, and of misses or NaNs among all
@@ -59,7 +79,7 @@ func (e *examiner) verdict(ctx context.Context, file *modelfile.File, passes int
 	t, all := e.tally(outcomes), float64(len(outcomes))
 	v := Verdict{
 		Samples: len(outcomes), CalledSafe: float64(t.called) / all, Failed: float64(t.failed) / float64(max(t.called, 1)),
-		Missed: float64(t.missed) / all, Undefined: float64(t.undefined) / all,
+		Missed: float64(t.missed) / all, Undefined: float64(t.undefined) / all, Doubtful: e.doubtful(outcomes),
 	}
 	var misfit float64
 	for _, o := range outcomes {

@@ -39,7 +39,7 @@ func NewWarmStart(device kernels.Device, s *system.System, from *modelfile.File,
 	if r, err = o.apply(device, s, r, size, func(work float64) training.Size { return shrink(size, work, size.Width) }); err != nil {
 		return nil, err
 	}
-	r.Scales = keptScales(cold.Scales, r.Scales)
+	r.Scales, r.Senses = keptScales(cold.Scales, r.Scales), cold.Senses
 	return &Run{File: &modelfile.File{System: s, Network: net, Runs: append(slices.Clone(from.Runs), modelfile.Run{})}, Recipe: r}, nil
 }
 
