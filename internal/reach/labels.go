@@ -1,6 +1,8 @@
 package reach
 
 import (
+	"cmp"
+
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/kernels"
 )
@@ -13,7 +15,7 @@ const (
 // recordPaths records the rollouts under the model's own policy. Each step runs pick, after which
 // visit gives each row of a batch a point on them, with the cost from there as its note.
 func (p *plan) recordPaths() (pick kernels.Op, visit func(*graph.Stage) sample) {
-	paths, steps := p.recipe.Paths, p.recipe.Scales.Steps
+	paths, steps := p.recipe.Paths, cmp.Or(p.recipe.PathSteps, p.recipe.Scales.Steps)
 	scouting, start := p.scout(paths)
 	p.labels = p.rollouts(rolloutPlan{count: paths, steps: steps, start: start})
 	p.relabel = p.Record(append(scouting, p.labels.run)...)

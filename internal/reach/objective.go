@@ -76,7 +76,7 @@ const (
 	widening   = 1.1
 	gapWeight  = 10 // of V - ℓ against V_τ - H: the largest single gain in accuracy
 	signWeight = 3  // added where the value is near zero, since its sign is what users act on
-	maxPull    = 30
+	maxPull    = 10
 	slack      = 0.1 // the weight of going beyond a clamp that is right to hold
 )
 

@@ -42,17 +42,20 @@ type Recipe struct {
 	// Every LabelInterval steps, this many Paths are rolled out for labels.
 	Paths         int `json:"paths"`
 	LabelInterval int `json:"label_interval"`
+	// PathSteps is how many steps each takes, or 0 for the Scales' Steps.
+	PathSteps int `json:"path_steps,omitempty"`
 
 	Scales Scales `json:"scales"`
 	Senses Senses `json:"senses,omitzero"`
 }
 
-// sizeLabels spends about one rollout step on labels for each sample trained on.
+// sizeLabels rolls out a path for about every hundred samples trained on, or fewer if paths are long.
 func (r *Recipe) sizeLabels() {
 	const interval, fewest = 25, 128
-	wanted := min(interval*r.Batch, kernels.MaxCount/2)
-	r.Paths = max(fewest, wanted/r.Scales.Steps/fewest*fewest)
-	r.LabelInterval = interval * min(max(1, (r.Paths*r.Scales.Steps+wanted/2)/wanted), 8)
+	r.PathSteps = r.Scales.coarse
+	wanted := min(interval*r.Batch*min(r.PathSteps, ampleSteps)/minSteps, kernels.MaxCount/2)
+	r.Paths = max(fewest, wanted/r.PathSteps/fewest*fewest)
+	r.LabelInterval = interval * min(max(1, (r.Paths*r.PathSteps+wanted/2)/wanted), 8)
 }
 
 // deviceSeed gives each of a model's runs other random numbers, even under one seed.

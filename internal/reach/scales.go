@@ -27,6 +27,8 @@ type Scales struct {
 	Steps int `json:"steps"`
 	// needed is Steps without its floor.
 	needed int
+	// coarse is as many as labels need: of long paths, more teach better than finer ones.
+	coarse int
 }
 
 const (
@@ -34,7 +36,7 @@ const (
 	rateProbes   = 256
 	stepsPerTime = 12
 	minSteps     = 100
-	aimingSteps  = 250 // the most that a small target asks for
+	ampleSteps   = 250 // the most that a small target asks for, and beyond which labels are coarser
 	maxSteps     = 4000
 )
 
@@ -89,11 +91,13 @@ func measure(s *system.System) (Scales, error) {
 		scales.Fine = min(scales.Fine, -floor)
 	}
 	scales.Linear = min(3*scales.Value, 10*scales.Fine)
-	steps := s.Horizon * max(stepsPerTime*max(speed, Tempo(s)), 2*quantile(stiffness, 0.99))
+	stable := 2 * s.Horizon * quantile(stiffness, 0.99)
+	steps := max(stepsPerTime*s.Horizon*max(speed, Tempo(s)), stable)
 	if s.Kind != system.Avoid { // an input that is held for too long misses a small target
-		steps = max(steps, min(s.Horizon*speed*scales.Value/scales.Fine, aimingSteps))
+		steps = max(steps, min(s.Horizon*speed*scales.Value/scales.Fine, ampleSteps))
 	}
 	scales.Steps, scales.needed = int(min(max(math.Ceil(steps), minSteps), maxSteps)), int(math.Ceil(steps))
+	scales.coarse = min(scales.Steps, int(max(ampleSteps, steps/4, stable)))
 	if steps > 4*maxSteps { // the midpoint rule would be unstable, or leap across the domain
 		return scales, fmt.Errorf("the dynamics are too fast for the horizon: a rollout would need %.0f steps, and the limit is %d; "+
 			"shorten the horizon, or replace a fast state (%s moves fastest) by the value that it settles at", steps, 4*maxSteps, s.States[fastest].Name)

@@ -21,9 +21,6 @@ type Verdict struct {
 	Undefined  float64 // the share of all starts whose rollout met a NaN, which is a failure
 	// The root-mean-square and largest difference between the value and the rollout's cost.
 	RMSError, WorstError float64
-	// Doubtful is the share of all starts that were given up on by less than the value errs near zero.
-	// They may be lost only because the controller is poor, which rollouts alone do not show.
-	Doubtful float64
 	// Faults say why the model is poor. There are none if it is not.
 	Faults []string
 }
@@ -49,6 +46,8 @@ func (e *examiner) tally(outcomes []Outcome) (t tally) {
 	return t
 }
 
+// doubtful returns the share of starts that were given up on by less than the value errs near zero.
+// They may be lost only because the controller is poor, which rollouts alone do not show.
 func (e *examiner) doubtful(outcomes []Outcome) float64 {
 	lost := slices.DeleteFunc(slices.Clone(outcomes), func(o Outcome) bool { return e.system.Kind.Good(o.Value) || math.IsNaN(o.Value-o.Cost) })
 	slices.SortFunc(lost, func(a, b Outcome) int { return cmp.Compare(math.Abs(a.Value), math.Abs(b.Value)) })
@@ -65,8 +64,11 @@ func (e *examiner) doubtful(outcomes []Outcome) float64 {
 
 // A model is poor beyond these.
 const (
-	tolerableShare = 0.02 // of failures among the starts called safe, and of misses or NaNs among all
-	tolerableError = 0.05 // mean error, against the range of V₀ or the value if that is larger
+	tolerableShare = 0.02 // of failures among the starts called safe, and of NaNs among all
+	// As shares of all starts: those that are wrongly called safe, and those whose sign is wrong or in doubt.
+	tolerableHope, tolerableDoubt = 0.002, 0.01
+	fewestToBlame                 = 4    // starts, as fewer may be chance
+	tolerableError                = 0.05 // mean error, against the range of V₀ or the value if that is larger
 	// A model that has barely been trained can pass the other tests by claiming almost nothing.
 	fewestSteps = 200
 )
@@ -79,7 +81,7 @@ func (e *examiner) verdict(ctx context.Context, file *modelfile.File, passes int
 	t, all := e.tally(outcomes), float64(len(outcomes))
 	v := Verdict{
 		Samples: len(outcomes), CalledSafe: float64(t.called) / all, Failed: float64(t.failed) / float64(max(t.called, 1)),
-		Missed: float64(t.missed) / all, Undefined: float64(t.undefined) / all, Doubtful: e.doubtful(outcomes),
+		Missed: float64(t.missed) / all, Undefined: float64(t.undefined) / all,
 	}
 	var misfit float64
 	for _, o := range outcomes {
@@ -100,8 +102,11 @@ func (e *examiner) verdict(ctx context.Context, file *modelfile.File, passes int
 			v.Faults = append(v.Faults, fmt.Sprintf(format, number))
 		}
 	}
-	fault(v.Failed > tolerableShare, "%.1f %% of the starts that it calls "+Success(e.system.Kind)+" fail under its own controller", 100*v.Failed)
-	fault(v.Missed > tolerableShare || t.missed >= max(10, t.called/4), "%.1f %% of the starts succeed although it says that they cannot", 100*v.Missed)
+	hopeful := t.failed >= fewestToBlame && float64(t.failed)/all > tolerableHope
+	unsure := float64(t.failed)/all + max(v.Missed, e.doubtful(outcomes))
+	fault(v.Failed > tolerableShare || hopeful, "%.2f %% of the starts that it calls "+Success(e.system.Kind)+" fail under its own controller", 100*v.Failed)
+	fault(unsure > tolerableDoubt && unsure*all >= 2*fewestToBlame, "its sign is wrong, or within its own error of being so, at %.1f %% of the starts", 100*unsure)
+	fault(t.missed >= max(10, t.called/4), "%.1f %% of the starts succeed although it says that they cannot", 100*v.Missed)
 	fault(v.Undefined > tolerableShare, "%.1f %% of the rollouts come to states where the dynamics or sets are not a number", 100*v.Undefined)
 	fault(misfit > tolerableError, "its values differ from what rollouts achieve by %.0f %% of their range on average", 100*misfit)
 	fault(steps < fewestSteps && file.Origin == "", "it has had only %.0f of the hundreds of steps that training takes at least", float64(steps))
