@@ -12,6 +12,7 @@ import (
 
 // Chain works on a list of columns, which starts with its inputs. Each link appends its program's
 // outputs and then its core's results. The last link has no core, and gives the chain's outputs.
+// In a file, all others have one.
 type Chain struct {
 	Inputs int    `json:"inputs"`
 	Links  []Link `json:"links"`

@@ -58,6 +58,10 @@ func (p *Program) Run(dst, registers []float64) {
 			results[i] = a - b
 		case Mul:
 			results[i] = a * b
+		case Div:
+			results[i] = a / b
+		case Where:
+			results[i] = choose(a != 0, b, registers[in.Args[2]])
 		case Lookup:
 			results[i] = in.Table.At(a, b)
 		default:
