@@ -25,6 +25,9 @@ func calibrate(s *system.System, scales Scales) (senses Senses) {
 		if richer.Ahead > 0 && oneStep > maxCueLength/2 || richer.Steered && s.Inputs()*oneStep > 2*maxCueLength {
 			break // too long even to build
 		}
+		if richer.Ahead > 0 && tracks(s) {
+			break // the controller would switch at their kinks, and an opponent with time to spare can slide along those
+		}
 		g := graph.New()
 		t, x := g.Var(), g.Vars(len(s.States))
 		cues := graph.Lower(append([]expr{t}, x...), richer.cues(s, t, x))

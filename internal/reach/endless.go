@@ -20,12 +20,15 @@ import (
 // pilotSize is that of the runs which try out horizons.
 var pilotSize = training.Options{Width: 32, Depth: 4, Batch: 256, Steps: 1500}
 
+// tracks reports whether a controller must hold out against an opponent for ever, as a tracker does.
+func tracks(s *system.System) bool { return s.Endless && s.Timeless() && s.Game() }
+
 // FindHorizon gives an Endless problem its horizon, by short runs that together take at most about a third of any budget.
 func FindHorizon(ctx context.Context, device kernels.Device, s *system.System, o Options) (*system.System, error) {
 	began, pilot := time.Now(), Options{Options: pilotSize}
 	pilot.Seed = o.Seed
 	var took time.Duration
-	return settle.Lengthen(s, func(longer *system.System) (float64, error) {
+	s, err := settle.Lengthen(s, func(longer *system.System) (float64, error) {
 		start := time.Now()
 		run, err := NewTraining(device, longer, pilot)
 		if err != nil || o.Budget > 0 && start.Sub(began)+took > o.Budget/3 { // the run itself will say what is wrong
@@ -45,6 +48,10 @@ func FindHorizon(ctx context.Context, device kernels.Device, s *system.System, o
 		took = time.Since(start)
 		return change.Size(), err
 	})
+	if err == nil && tracks(s) { // its controller at the horizon has to serve for all time, so that should be well past any change
+		s = settle.Longer(s)
+	}
+	return s, err
 }
 
 // rehearse trains without checkpoints or a verdict.

@@ -43,6 +43,9 @@ func NewTuning(device kernels.Device, start *modelfile.File, o Options) (*Run, e
 	}
 	file := *start
 	file.Runs, file.State, file.Certificate = append(slices.Clone(start.Runs), modelfile.Run{}), nil, nil
+	if file.System.Endless { // or training would learn the cap
+		file.Network.Readout = cappedReadout(&file, huge)
+	}
 	return &Run{File: &file, Recipe: recipe, untuned: start}, nil
 }
 

@@ -93,6 +93,9 @@ func measure(s *system.System) (Scales, error) {
 	scales.Linear = min(3*scales.Value, 10*scales.Fine)
 	stable := 2 * s.Horizon * quantile(stiffness, 0.99)
 	steps := max(stepsPerTime*s.Horizon*max(speed, Tempo(s)), stable)
+	if tracks(s) { // each late switch adds to the error that the controller must put up with
+		steps = max(steps, min(3*steps, 2*ampleSteps))
+	}
 	if s.Kind != system.Avoid { // an input that is held for too long misses a small target
 		steps = max(steps, min(s.Horizon*speed*scales.Value/scales.Fine, ampleSteps))
 	}
