@@ -26,7 +26,7 @@ func TestSharingSavesWorkAndChangesNoResult(t *testing.T) {
 		first, second, x := draw(2), draw(3), []float64{0.3, -1.7, 0.9}
 		giver, taker := Share(first, second)
 		given := giver.Eval(x[:2]...)
-		got := append(given[:12:12], taker.Eval(append(x, given[12:]...)...)...)
+		got := slices.Concat(given[:12], taker.Eval(slices.Concat(x, given[12:])...))
 		if want := append(first.Eval(x[:2]...), second.Eval(x...)...); !slices.Equal(got, want) {
 			t.Fatalf("%v and %v give %v, and then %v", first, second, want, got)
 		}
