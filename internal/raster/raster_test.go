@@ -101,6 +101,8 @@ func TestABadMapIsNamed(t *testing.T) {
 		{"m.csv", "x,y,z\n0,0,1\n0,1,0\n", "could be a header or a row"},
 		{"m.csv", ",0.5,1.5\n0.5,1,0\n", "column of labels"},
 		{"m.csv", "0,1,2\n0,1,0\n", "pandas"},
+		{"m.csv", "0,0,1\n1,1,0\n2,0,0\n", "index that pandas writes"},
+		{"m.csv", "# x y wall\n0 0 1\n0 5 0\n0 10 0\n2 0 0\n2 5 1\n2 10 0\n4 0 0\n4 5 0\n4 10 0\n", "list of points"},
 		{"m.csv", "0,inf\n", "infinite"},
 		{"m.csv", "0;1.000\n", "thousands"},
 		{"m.csv", "254,0\n205,0\n", "level of grey"},

@@ -25,6 +25,7 @@ type gridReader struct {
 	margin    int // the empty cells before each row
 	firstLine int
 	titles    []string // the lines before that
+	numbered  int      // the rows that start with their own number, from 0
 }
 
 const labelRemedy = "a grid holds only its values, one line for each row, so remove any header and column of labels"
@@ -57,7 +58,25 @@ func ReadGrid(source io.Reader, name string, checkSize func(rows, columns int) e
 	if line, err := r.marks.check(r.separator); err != nil {
 		return Grid{}, fmt.Errorf("%s:%d: %w", name, line, err)
 	}
+	switch {
+	case r.listsPoints():
+		return Grid{}, fmt.Errorf("%s: this is a list of points, with their places in the first two columns; %s", name, labelRemedy)
+	case r.numbered == r.Rows && r.Rows > 2 && r.Columns > 1:
+		return Grid{}, fmt.Errorf("%s: the column 0, 1, 2, ... could be the index that pandas writes; remove it, or if it is data write its 0 as 0.0", name)
+	}
 	return r.Grid, nil
+}
+
+// listsPoints reports whether the first two columns hold every pair of three or more numbers each, once.
+func (g Grid) listsPoints() bool {
+	if g.Columns < 3 {
+		return false
+	}
+	xs, ys, pairs := map[float32]bool{}, map[float32]bool{}, map[[2]float32]bool{}
+	for row := range slices.Chunk(g.Values, g.Columns) {
+		xs[row[0]], ys[row[1]], pairs[[2]float32(row)] = true, true, true
+	}
+	return min(len(xs), len(ys)) > 2 && len(xs)*len(ys) == g.Rows && len(pairs) == g.Rows
 }
 
 func (r *gridReader) addLine(line string, number int) error {
@@ -139,6 +158,9 @@ func (r *gridReader) addRow(cells []string, line int) error {
 		}
 		r.marks.see(cell, plain, line)
 		r.Values = append(r.Values, float32(number))
+	}
+	if cells[0] == strconv.Itoa(r.Rows) {
+		r.numbered++
 	}
 	r.Rows++
 	return nil

@@ -62,6 +62,9 @@ func parseHeader(line string, number int, states []string) (best header) {
 				h.missing = append(h.missing, state)
 			}
 		}
+		if separator == ' ' && len(h.missing) > 0 && len(best.names) > 1 { // the spaces are within names, as in "x (m)"
+			break
+		}
 		if i == 0 || len(h.missing) < len(best.missing) || len(h.missing) == len(best.missing) && len(best.names) == 1 && len(h.names) > 1 {
 			best = h
 		}
@@ -135,8 +138,12 @@ func (r *Reader) errorMissing(missing []string) error {
 	if r.layout.Reference {
 		needed = append(slices.Clip(needed), ValueColumn+" (or V)")
 	}
-	return r.errorAt(r.header.line, fmt.Errorf("no column is named %s; found %s, and the header needs %s",
-		list(missing), list(quoteAll(r.header.names)), list(needed)))
+	remedy := ""
+	if slices.ContainsFunc(r.header.names, func(name string) bool { return strings.ContainsAny(name, "([") }) {
+		remedy = "; leave units out of those names, and give the numbers in the problem's own"
+	}
+	return r.errorAt(r.header.line, fmt.Errorf("no column is named %s; found %s, and the header needs %s%s",
+		list(missing), list(quoteAll(r.header.names)), list(needed), remedy))
 }
 
 // bindColumns finds the columns that are read as numbers.

@@ -111,6 +111,7 @@ func TestLaterNumbersSettleTheDecimalMark(t *testing.T) {
 var refusals = []struct{ text, message string }{
 	{"", "in.csv is empty; a table needs a header with x, y"},
 	{"Title\nx;z\n1;2\n", `in.csv:2: no column is named y; found "x", "z", and the header needs x, y`},
+	{"x (m),y (m)\n1,2\n", `found "x (m)", "y (m)", and the header needs x, y; leave units out`},
 	{"1,2\n3,4\n", `in.csv:1: no column is named x, y; found "1", "2"`},
 	{"x,y,X\n1,2,3\n", "in.csv:1: columns 1 and 3 are both named x"},
 	{"x,y\r\n1,2\r\n\r\n3\r\n", "in.csv:4: the row has 1 cell(s) and the header on line 1 has 2"},
