@@ -209,6 +209,17 @@ func (l *filterLoop) countCertified(chunk *table.Chunk) {
 	})
 }
 
+// lookAhead returns the times that a filter asks the model about, for paths of these lengths.
+func (l *filterLoop) lookAhead(lengths []float64) []float64 {
+	s, times := l.model.file.System, slices.Clone(lengths)
+	if !s.Timed && !s.AtHorizon {
+		for i, t := range times {
+			times[i] = min(t, s.Horizon)
+		}
+	}
+	return times
+}
+
 func (l *filterLoop) report(text *table.Text, row int, inDomain bool) {
 	r := l.results[row]
 	text.Floats(r.Cost)

@@ -60,7 +60,7 @@ func TestAFilterMakesACartArriveInTime(t *testing.T) {
 		r := run(t, "x,t\n0.8,1\n1.8,1\n0.8,3\n", "simulate", path, "-", "--filter", method).succeeds(t)
 		rows := records(t, r.stdout)
 		if cost := rows[0].number(t, "cost"); cost > 0 || cost < -0.2 || rows[0].number(t, "changed") > 0.95 ||
-			rows[1]["infeasible_steps"] != "400" || math.Abs(rows[1].number(t, "cost")-0.3) > 1e-6 || rows[2]["outside_steps"] != "0" {
+			rows[1]["infeasible_steps"] != "400" || math.Abs(rows[1].number(t, "cost")-0.3) > 1e-6 || rows[2]["outside_steps"] != "0" || rows[2]["in_domain"] != "true" {
 			t.Errorf("%s: %v", method, rows)
 		}
 		mentions(t, r.stderr, "no certificate", "1 of 3 paths failed")

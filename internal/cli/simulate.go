@@ -147,7 +147,11 @@ func (s *simulation) run(ctx context.Context, reader *table.Reader) (err error) 
 		}
 		text.Reset()
 		text.Header(chunk, s.loop.columns())
-		evaluator.EvaluateAll(chunk.Times, chunk.States, func(row int, answer *model.Answer) {
+		times := chunk.Times
+		if filtered, ok := s.loop.(*filterLoop); ok {
+			times = filtered.lookAhead(times)
+		}
+		evaluator.EvaluateAll(times, chunk.States, func(row int, answer *model.Answer) {
 			text.Input(chunk, row)
 			s.loop.report(&text, row, answer.InDomain)
 			text.EndRow()
