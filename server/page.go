@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"embed"
@@ -44,7 +45,7 @@ func (p *process) mountPage(public, private *http.ServeMux) {
 		_, _ = w.Write(index)
 	})
 	calls := map[string]pageCall{
-		"Builtins": jsonCall(builtins), "Follow": jsonCall(p.followJob),
+		"Builtins": jsonCall(builtins), "Follow": jsonCall(p.followJob), "Files": jsonCall(p.problemFiles),
 		"Slice": jsonCall(p.models.slice), "Path": jsonCall(p.models.path), "Download": p.models.download,
 	}
 	for _, method := range pb.Jobs_ServiceDesc.Methods {
@@ -129,6 +130,20 @@ func builtins(context.Context, struct{}) (pairs [][2]string, _ error) {
 		pairs = append(pairs, [2]string{source.Name, source.Text})
 	}
 	return pairs, nil
+}
+
+// problemFiles returns the maps and fields that came with a job.
+func (p *process) problemFiles(ctx context.Context, request struct{ Name string }) (map[string][]byte, error) {
+	if err := jobName.check("name", request.Name); err != nil {
+		return nil, err
+	}
+	var encoded bytes.Buffer
+	if _, err := p.store.Copy(ctx, pb.ArtifactName(request.Name, pb.ProblemFiles), &encoded); err != nil {
+		return nil, err
+	}
+	problem := new(pb.Problem)
+	err := proto.Unmarshal(encoded.Bytes(), problem)
+	return problem.GetFiles(), err
 }
 
 type followRequest struct {

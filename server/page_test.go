@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"image/png"
 	"io"
+	"maps"
 	"math"
 	"net/http"
 	"os"
@@ -221,7 +222,7 @@ func TestPage(t *testing.T) {
 
 	// A path begins where the mouse or the keys point.
 	evaluator := must(model.Read(bytes.NewReader(content)))(t).NewEvaluator()
-	b.press("#square", strings.Repeat(kb.ArrowLeft, 3)+kb.ArrowUp+kb.Enter)
+	b.press("#panel", strings.Repeat(kb.ArrowLeft, 3)+kb.ArrowUp+kb.Enter)
 	b.shows("#outcome", `x = -0.12, y = 0.04 .* FAILS`)
 	box := evaluate[[]float64](b, `(r => [r.left, r.top, r.width])(heat.getBoundingClientRect())`)
 	b.do(chromedp.MouseClickXY(box[0]+0.1*box[2], box[1]+0.4*box[2]))
@@ -255,9 +256,37 @@ func TestPage(t *testing.T) {
 	law := s.submit(&pb.JobSpec{Subject: builtin("vanderpol"), Model: "polynomial", Method: "points", Degree: 4, Steps: 5, Batch: 32})
 	b.open(law, "")
 	b.shows("#legend", "closed-loop flow")
-	b.press("#square", kb.Enter)
+	b.press("#panel", kb.Enter)
 	b.shows("#outcome", "y1 = .* limits")
 	b.shoot("law")
+
+	// A copy has the job's parameters and files, and its slice is to scale.
+	b.do(chromedp.Reload()) // which empties the file chooser
+	b.open(first, "cancelled")
+	b.click("#copy")
+	b.shows("#verdict", "No mistakes")
+	evaluate[any](b, `source.value = source.value.replace('"x", -1, 1', '"x", -1, 2'), null`)
+	b.click("#train")
+	b.shows("#x-ticks", "2")
+	copied := s.job(evaluate[string](b, `location.hash.slice(1)`))
+	must(s.Cancel(t.Context(), copied.GetName()))(t)
+	if got, want := copied.GetSpec().GetProblem(), s.job(first).GetSpec().GetProblem(); !maps.Equal(got.GetFileSha256(), want.GetFileSha256()) || !maps.Equal(got.GetParams(), want.GetParams()) {
+		t.Errorf("the copy is of %v, want %v", got, want)
+	}
+	if aspect := evaluate[float64](b, `heat.clientWidth / heat.clientHeight`); math.Abs(aspect-1.5) > 0.01 {
+		t.Errorf("a slice of 3 by 2 has the shape %g", aspect)
+	}
+	b.shoot("copy")
+
+	// Fifty newer jobs push those to a second page. The first holds the slot, so that none of them trains.
+	s.submit(tiny(endless))
+	for range 49 {
+		s.submit(tiny(1))
+	}
+	b.click("#older")
+	b.shows("#jobs", name)
+	b.click("#newer")
+	eventually(t, "the newest jobs are back", func() bool { return evaluate[bool](b, `jobs.children.length == 50 && newer.hidden`) })
 
 	b.do(chromedp.Navigate("http://" + web + "/#jobs/none"))
 	b.shows("#trouble", "jobs/none")
@@ -279,7 +308,7 @@ func TestPageCallsAreGuarded(t *testing.T) {
 	check(t, os.WriteFile(tokenFile, []byte("correct-horse-battery"), 0o600))
 	serve(t, "--http", web, "--token-file", tokenFile, "--cpu-slots=0")
 	mentions(t, get(t, http.DefaultClient, "http://"+web), "401", "needs its token")
-	for _, method := range []string{"Builtins", "Follow", "Slice", "Path", "Download", "CreateJob", "GetJob", "ListJobs", "CancelJob", "DeleteJob"} {
+	for _, method := range []string{"Builtins", "Follow", "Files", "Slice", "Path", "Download", "CreateJob", "GetJob", "ListJobs", "CancelJob", "DeleteJob"} {
 		mentions(t, pageCall(t, "http://"+web+"/call/"+method, "{}", "Authorization", "Bearer wrong"), "401")
 	}
 

@@ -45,6 +45,7 @@ type sliceReply struct {
 	Axes        []string     `json:"axes"`
 	X           axisReply    `json:"x"`
 	Y           axisReply    `json:"y"`
+	Aspect      float64      `json:"aspect"`
 	Image       []byte       `json:"image"`
 	Bar         plot.Bar     `json:"bar"`
 	Layers      []plot.Layer `json:"layers"`
@@ -64,7 +65,7 @@ func (s *modelsService) slice(ctx context.Context, request viewRequest) (reply s
 		reply = sliceReply{
 			Coordinates: plane.Coordinates, At: plane.At, Axes: []string{cut.X.Name},
 			X: axisReply{cut.X, cut.X.Ticks()}, Y: axisReply{cut.Y, cut.Y.Ticks()},
-			Image: image.Bytes(), Bar: scale.Bar(), Layers: cut.Layers, Warnings: warnings(m.Model),
+			Aspect: plane.Aspect(), Image: image.Bytes(), Bar: scale.Bar(), Layers: cut.Layers, Warnings: warnings(m.Model),
 		}
 		if plane.Y != view.NoAxis {
 			reply.Axes = append(reply.Axes, cut.Y.Name)

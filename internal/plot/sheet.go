@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"image"
 	imagedraw "image/draw"
 	"io"
@@ -75,7 +76,7 @@ type Layer struct {
 	Lines []Line `json:"lines"`
 }
 
-// Map is a painted square with lines on it.
+// Map is a painted rectangle with lines on it.
 type Map struct {
 	Title  string
 	X, Y   Span
@@ -100,8 +101,8 @@ func (m Map) Plot(c draw.Canvas, _ *plot.Plot) {
 	}
 }
 
-// draw returns the part of the canvas that the square took.
-func (m Map) draw(c draw.Canvas) draw.Canvas {
+// draw returns the part of the canvas that the rectangle took.
+func (m Map) draw(c draw.Canvas, aspect vg.Length) draw.Canvas {
 	p := newPlot()
 	for axis, span := range map[*plot.Axis]Span{&p.X: m.X, &p.Y: m.Y} {
 		var ticks plot.ConstantTicks
@@ -116,11 +117,11 @@ func (m Map) draw(c draw.Canvas) draw.Canvas {
 		c.Max.Y -= lineHeight
 	}
 	size := p.DataCanvas(c).Size()
-	c = draw.Crop(c, max(0, size.X-size.Y), 0, max(0, size.Y-size.X), 0)
+	c = draw.Crop(c, max(0, size.X-size.Y*aspect), 0, max(0, size.Y-size.X/aspect), 0)
 	p.Draw(c)
-	square, style := p.DataCanvas(c), lettering(11, text.XCenter, text.YBottom)
-	c.FillText(style, vg.Point{X: square.Center().X, Y: square.Max.Y + 4}, fit(m.Title, style, square.Size().X))
-	return square
+	panel, style := p.DataCanvas(c), lettering(11, text.XCenter, text.YBottom)
+	c.FillText(style, vg.Point{X: panel.Center().X, Y: panel.Max.Y + 4}, fit(m.Title, style, panel.Size().X))
+	return panel
 }
 
 // Group is maps that share a colour bar.
@@ -134,30 +135,36 @@ type Sheet struct {
 	Title  string
 	Notes  []string
 	Groups []Group
+	Aspect float64 // each map's width over its height, 1 by default
 }
 
 const (
 	tileWidth, tileHeight vg.Length = 244, 246
+	margins               vg.Length = 40 // about what a tile's labels take
 	barWidth              vg.Length = 72
 	lineHeight            vg.Length = 15
 	gap                   vg.Length = 10
 	mostColumns                     = 4
 )
 
-// Write draws the sheet. Groups of one map stand side by side, and others one above the other.
+// Write draws the sheet. Groups of one map stand side by side unless that is wide, and others one above the other.
 func (s Sheet) Write(w io.Writer, format Format) error {
-	maps := len(s.Groups[0].Maps)
-	tiles, blocks := draw.Tiles{Rows: (maps + mostColumns - 1) / mostColumns, PadX: gap, PadY: gap}, draw.Tiles{Rows: len(s.Groups), Cols: 1, PadY: gap}
+	maps, aspect := len(s.Groups[0].Maps), vg.Length(cmp.Or(s.Aspect, 1))
+	columns := min(max(int(mostColumns/aspect), 1), mostColumns)
+	tiles, blocks := draw.Tiles{Rows: (maps + columns - 1) / columns, PadX: gap, PadY: gap}, draw.Tiles{Rows: len(s.Groups), Cols: 1, PadY: gap}
 	tiles.Cols = (maps + tiles.Rows - 1) / tiles.Rows
 	scale := vg.Length(1)
 	if maps == 1 {
-		blocks.Rows, blocks.Cols, scale = 1, len(s.Groups), 1.5
+		if scale = max(1, 1.5/max(aspect, 1/aspect)); columns > 1 {
+			blocks.Rows, blocks.Cols = 1, len(s.Groups)
+		}
 	}
-	tall := scale * tileHeight
+	wide, tall := scale*tileWidth, scale*tileHeight
+	wide, tall = wide+(wide-margins)*max(0, aspect-1), tall+(wide-margins)*max(0, 1/aspect-1)
 	if s.Groups[0].Maps[0].Title == "" {
 		tall -= gap
 	}
-	width := vg.Length(blocks.Cols) * (vg.Length(tiles.Cols)*(scale*tileWidth+gap) + barWidth)
+	width := vg.Length(blocks.Cols) * (vg.Length(tiles.Cols)*(wide+gap) + barWidth)
 	head, legend := 2*gap+lineHeight*vg.Length(1+len(s.Notes)), s.legend(width-2*gap)
 	foot := gap + lineHeight*vg.Length(len(legend))
 	height := head + vg.Length(blocks.Rows*tiles.Rows)*(tall+gap) - gap + foot
@@ -171,7 +178,7 @@ func (s Sheet) Write(w io.Writer, format Format) error {
 			c.FillText(style, vg.Point{X: c.Min.X, Y: c.Max.Y - gap - lineHeight*vg.Length(i)}, fit(line, style, width-gap))
 		}
 		for i, group := range s.Groups {
-			group.draw(blocks.At(draw.Crop(c, 0, 0, foot, -head), i%blocks.Cols, i/blocks.Cols), tiles)
+			group.draw(blocks.At(draw.Crop(c, 0, 0, foot, -head), i%blocks.Cols, i/blocks.Cols), tiles, aspect)
 		}
 		for i, row := range legend {
 			drawKeys(c, vg.Point{X: c.Min.X + gap, Y: foot - gap - lineHeight*vg.Length(i)}, row)
@@ -179,13 +186,13 @@ func (s Sheet) Write(w io.Writer, format Format) error {
 	})
 }
 
-func (g Group) draw(c draw.Canvas, tiles draw.Tiles) {
-	var square draw.Canvas
+func (g Group) draw(c draw.Canvas, tiles draw.Tiles, aspect vg.Length) {
+	var panel draw.Canvas
 	for i, m := range slices.Backward(g.Maps) {
-		square = m.draw(tiles.At(draw.Crop(c, 0, -barWidth-gap, 0, 0), i%tiles.Cols, i/tiles.Cols))
+		panel = m.draw(tiles.At(draw.Crop(c, 0, -barWidth-gap, 0, 0), i%tiles.Cols, i/tiles.Cols), aspect)
 	}
-	square.Min.X, square.Max.X = c.Max.X-barWidth, c.Max.X-barWidth+12
-	g.Bar.draw(square)
+	panel.Min.X, panel.Max.X = c.Max.X-barWidth, c.Max.X-barWidth+12
+	g.Bar.draw(panel)
 }
 
 func (b Bar) draw(c draw.Canvas) {

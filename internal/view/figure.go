@@ -66,7 +66,7 @@ func (f Figure) Sheet(ctx context.Context) (plot.Sheet, error) {
 	for i, cut := range cuts {
 		values.Maps = append(values.Maps, plot.Map{Title: titles[i], X: cut.X, Y: cut.Y, Image: scale.Paint(cut.Field), Layers: cut.Layers})
 	}
-	sheet.Groups = []plot.Group{values}
+	sheet.Groups, sheet.Aspect = []plot.Group{values}, first.Aspect()
 	if f.Reference != nil || f.Rows != nil {
 		if err := f.compare(&sheet, cuts); err != nil {
 			return sheet, err

@@ -53,10 +53,12 @@ func line(points ...complex128) (line plot.Line) {
 }
 
 // ring returns a mark at a point.
-func ring(at plot.Point) (ring plot.Line) {
+func (p Plane) ring(at plot.Point) (ring plot.Line) {
 	const corners, radius = 10, 0.008
+	stretch := math.Sqrt(p.Aspect())
 	for i := range corners + 1 {
-		ring = append(ring, line(complex(float64(at[0]), float64(at[1]))+cmplx.Rect(radius, 2*math.Pi*float64(i)/corners))...)
+		up, across := math.Sincos(2 * math.Pi * float64(i) / corners)
+		ring = append(ring, plot.Point{at[0] + float32(radius*across/stretch), at[1] + float32(radius*up*stretch)})
 	}
 	return ring
 }
@@ -147,7 +149,7 @@ func (p Plane) Draw(path Path) plot.Layer {
 	}
 	layer.Lines = pieces(whole, func(from, to plot.Point) bool { return wraps(p.X, to[0]-from[0]) || wraps(p.Y, to[1]-from[1]) })
 	if len(layer.Lines) > 0 {
-		layer.Lines = append(layer.Lines, ring(whole[0]))
+		layer.Lines = append(layer.Lines, p.ring(whole[0]))
 	}
 	return layer
 }

@@ -123,6 +123,24 @@ func (p Plane) Holding(i int, value float64) (Plane, error) {
 	return p, nil
 }
 
+// Aspect returns a panel's width over its height. States have no units, so a panel is square unless both axes
+// seem to be places: those of one map or field, or two of x, y and z. It is then to scale, if that is no sliver.
+func (p Plane) Aspect() float64 {
+	const most = 4.0
+	if p.Y == NoAxis {
+		return 1
+	}
+	x, y := p.Coordinates[p.X], p.Coordinates[p.Y]
+	among := func(names ...string) bool { return slices.Contains(names, x.Name) && slices.Contains(names, y.Name) }
+	places := among("x", "y", "z") || slices.ContainsFunc(p.file.System.Maps, func(m system.Map) bool {
+		return len(m.Axes) == 2 && among(m.Axes[0].Name, m.Axes[1].Name)
+	})
+	if aspect := (x.Hi - x.Lo) / (y.Hi - y.Lo); places && max(aspect, 1/aspect) <= most {
+		return aspect
+	}
+	return 1
+}
+
 // Time returns the time-to-go.
 func (p Plane) Time() float64 { return p.At[p.states()] }
 

@@ -70,7 +70,7 @@ func (r *Rows) errors() (places []plot.Point, errors []float64, wrong []plot.Lin
 		row := r.kept[i]
 		places, errors = append(places, r.plane.place(row.t, row.x)), append(errors, value-row.reference)
 		if r.plane.file.Law == nil && (value > 0 && row.reference <= 0 || value <= 0 && row.reference > 0) {
-			wrong = append(wrong, ring(places[i]))
+			wrong = append(wrong, r.plane.ring(places[i]))
 		}
 	}
 	return places, errors, wrong

@@ -144,3 +144,12 @@ func TestRowsKeepTheNearestInBoundedMemory(t *testing.T) {
 		t.Errorf("the errors run from %v to %v", lo, hi)
 	}
 }
+
+func TestOnlyPlacesAreDrawnToScale(t *testing.T) {
+	if aspect := open(t, "format4/yard", nil, nil).Aspect(); aspect != 2.5 {
+		t.Errorf("a yard of 5 by 2 is drawn in the shape %g", aspect)
+	}
+	if aspect := open(t, "format1/air3d", []string{"theta", "x"}, nil).Aspect(); aspect != 1 {
+		t.Errorf("an angle against a place is drawn in the shape %g", aspect)
+	}
+}

@@ -60,3 +60,5 @@ export function latest(work) {
     running = false;
   };
 }
+
+export const bytes = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));

@@ -1,5 +1,5 @@
 import { call } from "./calls.js";
-import { $, action, html, latest, say } from "./dom.js";
+import { $, action, bytes, html, latest, say } from "./dom.js";
 
 const source = $("source");
 const draftFields = ["source", "filename", "params"];
@@ -19,10 +19,13 @@ export async function openEditor() {
 }
 
 // edit puts a spec's problem in the editor, unless the user would rather keep what is there.
-export async function edit({ builtin, source = "", filename, params = {} }) {
+export async function edit({ builtin, source = "", filename, params = {}, files = {} }) {
   await loadBuiltins();
   if (sessionStorage.unsent && !confirm("Replace the problem in the editor? Its changes have not been trained.")) return false;
   delete sessionStorage.unsent;
+  const chosen = new DataTransfer();
+  for (const [name, content] of Object.entries(files)) chosen.items.add(new File([bytes(content)], name));
+  $("files").files = chosen.files;
   fill({
     source: builtins[builtin] ?? source,
     filename: builtin ?? filename?.split(/[/\\]/).pop() ?? "problem",

@@ -1,5 +1,5 @@
-// The server decides what a slice looks like, as it does for the plot command. Its places are shares of the square.
-import { $, html, percent, say, styled, svg } from "./dom.js";
+// The server decides what a slice looks like, as it does for the plot command. Its places are shares of the panel.
+import { $, bytes, html, percent, say, styled, svg } from "./dom.js";
 
 const pixelsPerPoint = 4 / 3;
 
@@ -16,10 +16,11 @@ function drawTicks(box, ticks, side) {
   box.replaceChildren(...(ticks ?? []).map(({ share, label }) => styled(html("span", {}, label), { [side]: percent(share) })));
 }
 
-export const decodeImage = ({ image }) => createImageBitmap(new Blob([Uint8Array.from(atob(image), (c) => c.charCodeAt(0))]));
+export const decodeImage = ({ image }) => createImageBitmap(new Blob([bytes(image)]));
 
-export function drawSlice({ x, y, bar, layers, warnings }, bitmap) {
+export function drawSlice({ x, y, aspect, bar, layers, warnings }, bitmap) {
   Object.assign($("heat"), { width: bitmap.width, height: bitmap.height }).getContext("2d").drawImage(bitmap, 0, 0);
+  $("slice").style.setProperty("--aspect", aspect);
   const drawn = (layers ?? []).filter(({ lines }) => lines?.length);
   $("layers").replaceChildren(...drawn.map(stroke));
   $("legend").replaceChildren(...drawn.map((layer) =>

@@ -58,7 +58,8 @@ function show(job, report) {
 }
 
 $("copy").onclick = action(async () => {
-  if (await edit(visit.job.spec.problem)) location.hash = "new";
+  const { name, spec: { problem } } = visit.job;
+  if (await edit({ ...problem, files: problem.fileSha256 && (await call("Files", { name })) })) location.hash = "new";
 });
 $("cancel").onclick = action(() => call("CancelJob", { name: visit.job.name }));
 $("delete").onclick = action(async () => {

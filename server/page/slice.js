@@ -140,12 +140,12 @@ function start(at) {
   follow();
 }
 
-$("square").onclick = ({ clientX, clientY }) => {
+$("panel").onclick = ({ clientX, clientY }) => {
   const { left, bottom, width, height } = $("heat").getBoundingClientRect();
   point([(clientX - left) / width, (bottom - clientY) / height]);
   start(cursor);
 };
-$("square").onkeydown = (event) => {
+$("panel").onkeydown = (event) => {
   const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] }[event.key];
   if (event.altKey || event.ctrlKey || event.metaKey) return;
   if (way) point(cursor.map((share, i) => share + way[i] * (event.shiftKey ? 0.1 : 0.02)));
