@@ -150,7 +150,7 @@ const (
 // Write draws the sheet. Groups of one map stand side by side unless that is wide, and others one above the other.
 func (s Sheet) Write(w io.Writer, format Format) error {
 	maps, aspect := len(s.Groups[0].Maps), vg.Length(cmp.Or(s.Aspect, 1))
-	columns := min(max(int(mostColumns/aspect), 1), mostColumns)
+	columns := min(max(int(mostColumns/aspect+0.5), 1), mostColumns)
 	tiles, blocks := draw.Tiles{Rows: (maps + columns - 1) / columns, PadX: gap, PadY: gap}, draw.Tiles{Rows: len(s.Groups), Cols: 1, PadY: gap}
 	tiles.Cols = (maps + tiles.Rows - 1) / tiles.Rows
 	scale := vg.Length(1)
