@@ -238,8 +238,11 @@ func (l *filterLoop) conclude(cmd *cobra.Command, rows int) {
 	notef(cmd, "%d of %d paths failed. The filter changed %.3g %% of the steps, for a mean deviation of %.3g; %d steps were infeasible, and %d outside the domain.",
 		l.failed, rows, 100*t.Changed/all, t.Deviation/all, t.Infeasible, t.Outside)
 	if c, _ := l.model.Certificate(); l.certified > 0 {
-		notef(cmd, "%d of the %d from the certified set failed. If the starts were drawn independently at random, then with confidence 1 - %g at most %.3g %% of such starts fail.",
-			l.certifiedFailed, l.certified, c.Beta, 100*certify.Bound(l.certifiedFailed, l.certified, c.Beta))
+		claim := ""
+		if bound := certify.Bound(l.certifiedFailed, l.certified, c.Beta); bound < 0.99 { // or it says nothing
+			claim = fmt.Sprintf(" If the starts were drawn independently at random, then with confidence 1 - %g at most %.3g %% of such starts fail.", c.Beta, 100*bound)
+		}
+		notef(cmd, "%d of the %d from the certified set failed.%s", l.certifiedFailed, l.certified, claim)
 	}
 	if l.model.file.System.Timeless() && t.Changed > 0 {
 		notef(cmd, "Where it acted, |dV/dt| was %.2g on average. Unless that is about 0, it looks only one horizon ahead.", t.Drift/t.Changed)
