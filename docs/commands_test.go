@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	_ "github.com/hjlearn/hjlearn/internal/cli" // so that go test keeps no result from before a change to the command
 )
 
 // reader follows a page as a new user would, in a folder of their own.
