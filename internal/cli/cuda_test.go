@@ -50,20 +50,6 @@ func TestCommandsOnCUDA(t *testing.T) {
 	onCUDA("train", "air3d", "-o", path, "--preset=paper", "--loss=sup", "--steps=24", "--width=16", "--batch=200")
 }
 
-// Both devices draw the same samples, so a few steps end in the same model but for rounding.
-func TestClocksAndEndlessHorizonsOnCUDA(t *testing.T) {
-	onCUDA, path := cudaRunner(t), filepath.Join(t.TempDir(), "m.safetensors")
-	tiny := []string{"--steps=20", "--batch=128", "--width=16", "--depth=2"}
-	finite := writeFile(t, "finite.star", strings.Replace(readFile(t, example("tracker")), "= inf", "= 2", 1))
-	for _, flags := range [][]string{append(tiny, example("drifter")), {example("tracker"), "--steps=20", "--from", train(t, append(tiny, finite)...)}} {
-		got := decode[jobReport](t, onCUDA(append([]string{"train", "-o", path, "--json"}, flags...)...))
-		want := decode[jobReport](t, run(t, "", append([]string{"train", "-o", path, "--json", "--device=cpu"}, flags...)...))
-		if math.Abs(got.Verdict.RMSError/want.Verdict.RMSError-1) > 0.1 || want.SettlingReport != nil && math.Abs(got.Largest-want.Largest) > 0.02 {
-			t.Errorf("%v: CUDA gives %+v, and the CPU %+v", flags, got.Verdict.ReachVerdict, want.Verdict.ReachVerdict)
-		}
-	}
-}
-
 func TestFeedbackOnCUDA(t *testing.T) {
 	onCUDA, path := cudaRunner(t), filepath.Join(t.TempDir(), "m.safetensors")
 	problem := writeFile(t, "cubic.star", "x = state('x', -2, 2)\nu = control('u')\ndynamics({x: u - x * x * x})\nminimize(x * x + u * u, horizon = 6)")

@@ -89,7 +89,7 @@ func warmNetwork(s *system.System, from *modelfile.File) (r Recipe, net modelfil
 	if r.Width, r.Depth = shape.Width, shape.Depth; r.Preset == training.Paper {
 		return r, net, errors.New("it was trained with the paper's preset, whose network has another form")
 	}
-	if !(r.Scales.Steps > 0) || r.Batch < 1 || !sameForm(old, newNetwork(old, r), from.Network) {
+	if r.Scales.Steps < 1 || r.Batch < 1 || !sameForm(old, newNetwork(old, r), from.Network) {
 		return r, net, errors.New("it was trained by a release whose networks have other inputs")
 	}
 	if net = newNetwork(s, r); net.Network != shape {
