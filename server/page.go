@@ -27,8 +27,8 @@ var pageFiles embed.FS
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// maxPageRequest is room for the largest spec, as JSON.
-const maxPageRequest = job.MaxSpecBytes * 3 / 2
+// Parsing takes many times a request's size, so only CreateJob has room for the largest spec as JSON.
+const maxPageRequest, maxCreateRequest = 1 << 20, job.MaxSpecBytes * 3 / 2
 
 // mountPage adds the web page. Its files hold no data, and a browser cannot give a token for them.
 // Its calls are private, and are no API: they change with the page.
@@ -58,7 +58,11 @@ func (p *process) mountPage(public, private *http.ServeMux) {
 		}
 	}
 	for name, call := range calls {
-		private.Handle("POST /call/"+name, p.answering("/page/"+name, call))
+		limit := int64(maxPageRequest)
+		if name == "CreateJob" {
+			limit = maxCreateRequest
+		}
+		private.Handle("POST /call/"+name, p.answering("/page/"+name, limit, call))
 	}
 }
 
@@ -70,16 +74,16 @@ var httpStatuses = map[codes.Code]int{
 	codes.FailedPrecondition: http.StatusConflict, codes.ResourceExhausted: http.StatusTooManyRequests, codes.Unavailable: http.StatusServiceUnavailable,
 }
 
-func (p *process) answering(method string, call pageCall) http.HandlerFunc {
+func (p *process) answering(method string, limit int64, call pageCall) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		err := p.observe(r.Context(), method, func() error {
 			// No other site's form can send this type, even in a browser that does not say where a request is from.
 			if r.Header.Get("Content-Type") != "application/json" {
 				return invalid("the Content-Type must be application/json")
 			}
-			body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxPageRequest))
+			body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 			if err != nil {
-				return invalid("the request is broken off, or larger than %d MiB", maxPageRequest>>20)
+				return invalid("the request is broken off, or larger than %d MiB", limit>>20)
 			}
 			return call(r.Context(), body, w)
 		})

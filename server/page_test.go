@@ -28,6 +28,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/hjlearn/hjlearn/client"
+	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/model"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
@@ -333,7 +334,18 @@ func TestPageCallsAreGuarded(t *testing.T) {
 	mentions(t, pageCall(t, url+"Download", about(`"format": ".gif"`)), "400", ".png, .svg, .onnx")
 	mentions(t, pageCall(t, url+"Download", `{"model": "../token"}`), "400", "jobs/ID")
 	mentions(t, pageCall(t, url+"Slice", `{"model": 1`), "400")
-	mentions(t, pageCall(t, url+"CreateJob", `{"speck": {}}`), "400", "speck")
+	padding := strings.Repeat(" ", 1<<20)
+	mentions(t, pageCall(t, url+"Slice", about(padding+`"quick": true`)), "400", "larger than 1 MiB")
+	mentions(t, pageCall(t, url+"CreateJob", padding+`{"speck": {}}`), "400", "speck")
+
+	// The names in C are those that export gives to a file with the problem's name.
+	file, renamed := must(modelfile.Load("../testdata/format2/riccati.safetensors"))(t), new(bytes.Buffer)
+	file.System.Name = "../car-2"
+	check(t, file.Write(renamed))
+	path := filepath.Join(t.TempDir(), "model")
+	check(t, os.WriteFile(path, renamed.Bytes(), 0o600))
+	upload = must(s.UploadFile(t.Context(), path))(t)
+	mentions(t, pageCall(t, url+"Download", about(`"format": ".c"`)), " car_2_evaluate(")
 
 	response := must(http.Get("http://" + web))(t)
 	defer func() { _ = response.Body.Close() }()

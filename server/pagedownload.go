@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -41,7 +42,7 @@ func (s *modelsService) download(ctx context.Context, body []byte, w http.Respon
 		err = s.store.Fetch(ctx, request.Model, path)
 	} else {
 		err = s.onPlane(ctx, request, func(m loaded, plane view.Plane) error {
-			path = filepath.Join(folder, cmp.Or(plainName.FindString(m.Name()), "model")+request.Format) // C takes its names from the file's
+			path = filepath.Join(folder, fmt.Sprintf("%.60s%s", notPlain.ReplaceAllString(m.Name(), "_"), request.Format)) // C takes its names from the file's
 			if err := convert(ctx, path, m, view.Figure{Planes: []view.Plane{plane}, Starts: request.starts(plane)}); err != nil {
 				return errors.New(strings.ReplaceAll(err.Error(), folder+string(filepath.Separator), ""))
 			}
@@ -66,7 +67,7 @@ func (s *modelsService) download(ctx context.Context, body []byte, w http.Respon
 	return nil
 }
 
-var plainName = regexp.MustCompile(`\w{1,60}`)
+var notPlain = regexp.MustCompile(`\W+`)
 
 func convert(ctx context.Context, path string, m loaded, figure view.Figure) error {
 	format, err := plot.FormatOf(path)
