@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hjlearn/hjlearn/client"
 	"github.com/hjlearn/hjlearn/internal/atomicfile"
+	"github.com/hjlearn/hjlearn/internal/modelfile"
 	"github.com/hjlearn/hjlearn/internal/plot"
 	pb "github.com/hjlearn/hjlearn/proto/hjlearn/v1"
 )
@@ -62,14 +64,18 @@ func newCurvesFlag(cmd *cobra.Command) *curvesFlag {
 }
 
 // check comes before the job, which may be long.
-func (c *curvesFlag) check(cmd *cobra.Command, output string, detach bool) (err error) {
+func (c *curvesFlag) check(cmd *cobra.Command, spec *pb.JobSpec, output string, detach bool) (err error) {
 	if !cmd.Flags().Changed("curves") {
 		return nil
 	} else if detach {
 		return errors.New("--detach leaves before there are curves; `hjlearn jobs curves` draws them later")
 	}
 	c.format, err = checkPicture(cmd, c.path, append(cmd.Flags().Args(), output)...)
-	return err
+	files := slices.Collect(maps.Keys(spec.GetProblem().GetFiles()))
+	if tuned, missing := modelfile.Load(spec.GetTune()); missing == nil { // any other trouble is for the job to report
+		files = filesOf(tuned.System)
+	}
+	return cmp.Or(err, spareNamesakes(c.path, files))
 }
 
 // draw also serves a job that failed or was stopped. A picture is no reason to hide the job's own result.
@@ -91,6 +97,9 @@ func curvesCommand(server *remote) *cobra.Command {
 		}
 		found, err := c.Job(cmd.Context(), name)
 		if err != nil {
+			return nil, err
+		}
+		if err := spareNamesakes(output, slices.Collect(maps.Keys(found.GetSpec().GetProblem().GetFileSha256()))); err != nil {
 			return nil, err
 		}
 		var h history

@@ -39,17 +39,30 @@ func spareFiles(output, problem string, files []string) error {
 	return nil
 }
 
+// spareNamesakes is spareFiles for a model or a job, which knows its files' names but not their folder.
+func spareNamesakes(output string, files []string) error {
+	for _, file := range files {
+		if sameFile(filepath.Join(filepath.Dir(output), filepath.Base(file)), output) {
+			return fmt.Errorf("the output would replace %s, and the problem reads a file of that name; name another", output)
+		}
+	}
+	return nil
+}
+
+func filesOf(s *system.System) (files []string) {
+	for _, m := range s.Maps {
+		files = append(files, m.File)
+	}
+	return files
+}
+
 // traceFor is traceProblem for a command that will write the output.
 func traceFor(output, nameOrPath string, set params) (*system.System, error) {
 	s, err := traceProblem(nameOrPath, set)
 	if err != nil {
 		return nil, err
 	}
-	var files []string
-	for _, m := range s.Maps {
-		files = append(files, m.File)
-	}
-	return s, spareFiles(output, nameOrPath, files)
+	return s, spareFiles(output, nameOrPath, filesOf(s))
 }
 
 func traceProblem(nameOrPath string, set params) (*system.System, error) {

@@ -24,7 +24,7 @@ import (
 type plotting struct {
 	cmd                             *cobra.Command
 	axes, at                        []string
-	time                            float64
+	time                            float64 // of the tables' rows that have none
 	across, against, starts, output string
 
 	model loadedModel
@@ -93,6 +93,9 @@ func (p *plotting) run(path string) error {
 	if p.model, err = readModel(p.cmd, in); err != nil {
 		return err
 	}
+	if err := spareNamesakes(p.output, filesOf(p.model.file.System)); err != nil {
+		return err
+	}
 	for _, step := range []func() error{p.choosePlanes, p.readReference, p.readStarts} {
 		if err := step(); err != nil {
 			return err
@@ -122,8 +125,14 @@ func (p *plotting) choosePlanes() error {
 		at[name] = values[0]
 	}
 	plane, err := view.NewPlane(p.model.file, p.model.Model, p.axes, at)
-	if p.Planes = []view.Plane{plane}; p.across == "" || err != nil {
+	if err != nil {
 		return err
+	}
+	if p.time = p.model.Horizon(); slices.Contains(plane.Chosen, len(p.model.States())) {
+		p.time = plane.Time()
+	}
+	if p.Planes = []view.Plane{plane}; p.across == "" {
+		return nil
 	}
 	name, values, err := parseSetting(p.across)
 	if err != nil {
@@ -133,10 +142,8 @@ func (p *plotting) choosePlanes() error {
 	if err != nil {
 		return err
 	}
-	for other := range at {
-		if k, _ := plane.Find(other); k == i {
-			return fmt.Errorf("%s varies across the panels, so it cannot be held at one value too", name)
-		}
+	if slices.Contains(plane.Chosen, i) {
+		return fmt.Errorf("%s varies across the panels, so it cannot be held at one value too", name)
 	}
 	at[name] = plane.At[i] // which keeps it from being an axis
 	if plane, err = view.NewPlane(p.model.file, p.model.Model, p.axes, at); err == nil {
@@ -195,7 +202,7 @@ func (p *plotting) readReference() error {
 	for _, plane := range p.Planes {
 		p.Rows = append(p.Rows, plane.NewRows())
 	}
-	source, err := openReferences(p.cmd, in, p.model, p.Planes[len(p.Planes)-1].Time())
+	source, err := openReferences(p.cmd, in, p.model, p.time)
 	if err != nil {
 		return err
 	}
@@ -218,7 +225,7 @@ func (p *plotting) readStarts() error {
 	}
 	defer in.close()
 	layout := p.model.layout()
-	layout.DefaultTime = p.Planes[len(p.Planes)-1].Time()
+	layout.DefaultTime = min(p.time, p.model.file.Covered)
 	reader, err := readTable(p.cmd, in, layout)
 	if err != nil {
 		return err

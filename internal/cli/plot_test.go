@@ -106,6 +106,7 @@ func TestPlotRefusals(t *testing.T) {
 		"--at=theta=nan":               "outside",
 		"--at=x=1.5":                   "-1 to 1",
 		"--at=theta=1 --at=theta=2":    "twice",
+		"--time=1 --at=T=0.5":          "twice",
 		"--at=theta=1 --across=Theta":  "varies across",
 		"--across=theta=1,two":         "--across takes",
 		"--time=2":                     "0 to 1",
@@ -123,6 +124,30 @@ func TestPlotRefusals(t *testing.T) {
 	if files, _ := os.ReadDir(filepath.Dir(output)); len(files) != 1 || readFile(t, output) != "kept" {
 		t.Errorf("the folder holds %v", files)
 	}
+}
+
+func TestNoPictureReplacesAMap(t *testing.T) {
+	source := readFile(t, mapExamples+"warehouse.png")
+	problem := writeFile(t, "warehouse.star", readFile(t, mapExamples+"warehouse.star"))
+	picture, model := writeBeside(t, problem, "warehouse.png", source), filepath.Join(t.TempDir(), "grid")
+	run(t, "", "solve", problem, "--nodes=15", "-o", model).succeeds(t)
+	for _, args := range [][]string{
+		{"plot", model, "-o"}, {"simulate", model, "-", "--paths"},
+		{"train", problem, "--steps=1", "-o", model + "2", "--curves"}, {"tune", model, "-o", model + "2", "--curves"},
+	} {
+		run(t, "x,y\n1,1\n", append(args, picture)...).failsWith(t, "would replace")
+	}
+	if readFile(t, picture) != source {
+		t.Error("the map has changed")
+	}
+	run(t, "", "plot", model, "--nodes=25", "-o", filepath.Join(t.TempDir(), "warehouse.png")).succeeds(t)
+}
+
+// Only --time, or --at, says that a table without t is for another time than the horizon.
+func TestPlotTakesAReferenceForTheHorizon(t *testing.T) {
+	const table = "x,y,theta,value\n0,0,0,1\n"
+	mentions(t, plotted(t, table, certifiedFixture, "--against=-", "--across=t=0.25"), "off their slice by up to 75 %")
+	mentions(t, plotted(t, table, certifiedFixture, "--against=-", "--at=T=0.25"), "at 1 rows of the table.")
 }
 
 func TestCurvesDropRepeatsAndStepsThatWereMadeAgain(t *testing.T) {

@@ -76,6 +76,9 @@ func (a App) simulateCommand() *cobra.Command {
 				if *paths == "" {
 					return unlessClosed(s.run(cmd.Context(), reader))
 				}
+				if err := spareNamesakes(*paths, filesOf(m.file.System)); err != nil {
+					return err
+				}
 				return s.runKeepingPaths(reader, *paths)
 			})
 		})

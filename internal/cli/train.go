@@ -107,7 +107,7 @@ func (a App) jobFlags(cmd *cobra.Command, spec *pb.JobSpec) func() error {
 		if flags.Changed("budget") {
 			spec.Budget = durationpb.New(*budget)
 		}
-		if err := curves.check(cmd, place.Output, *launcher.detach); err != nil {
+		if err := curves.check(cmd, spec, place.Output, *launcher.detach); err != nil {
 			return err
 		}
 		watcher, err := launcher.launch(place)

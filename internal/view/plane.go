@@ -27,6 +27,8 @@ type Plane struct {
 	At []float64
 	// X and Y index the coordinates. Y is NoAxis for the graph of the value along X.
 	X, Y int
+	// Chosen indexes the coordinates whose values were asked for, and are no defaults.
+	Chosen []int
 }
 
 // NoAxis stands for the value in place of a second coordinate.
@@ -48,21 +50,22 @@ func NewPlane(file *modelfile.File, m *model.Model, axes []string, at map[string
 	if p.At = append(p.At, s.Horizon); s.Kind != system.Minimize {
 		p.Coordinates, p.At[len(s.States)] = append(p.Coordinates, plot.Span{Name: table.TimeColumn, Hi: file.Covered}), file.Covered
 	}
-	var held []int
 	for _, name := range slices.Sorted(maps.Keys(at)) {
 		i, err := p.Find(name)
-		if err == nil {
+		if err == nil && slices.Contains(p.Chosen, i) {
+			err = fmt.Errorf("%s is given twice", name)
+		} else if err == nil {
 			p, err = p.Holding(i, at[name])
 		}
 		if err != nil {
 			return p, err
 		}
-		held = append(held, i)
+		p.Chosen = append(p.Chosen, i)
 	}
-	return p, p.chooseAxes(axes, held)
+	return p, p.chooseAxes(axes)
 }
 
-func (p *Plane) chooseAxes(names []string, held []int) error {
+func (p *Plane) chooseAxes(names []string) error {
 	var axes []int
 	for _, name := range names {
 		switch i, err := p.Find(name); {
@@ -70,7 +73,7 @@ func (p *Plane) chooseAxes(names []string, held []int) error {
 			return err
 		case slices.Contains(axes, i) || len(axes) == 2:
 			return errors.New("the axes must be one name, or two different ones")
-		case slices.Contains(held, i):
+		case slices.Contains(p.Chosen, i):
 			return fmt.Errorf("%s is an axis, so it cannot be held at one value too", name)
 		case p.Coordinates[i].Hi == p.Coordinates[i].Lo:
 			return fmt.Errorf("the model covers only one value of %s, so that cannot be an axis", name)
@@ -79,7 +82,7 @@ func (p *Plane) chooseAxes(names []string, held []int) error {
 		}
 	}
 	for i, c := range p.Coordinates {
-		if len(names) == 0 && len(axes) < 2 && !slices.Contains(held, i) && c.Lo < c.Hi {
+		if len(names) == 0 && len(axes) < 2 && !slices.Contains(p.Chosen, i) && c.Lo < c.Hi {
 			axes = append(axes, i)
 		}
 	}
@@ -209,12 +212,15 @@ func (p Plane) distance(t float64, x []float64) (distance float64) {
 	return distance
 }
 
-// held says what a coordinate is held at.
+// held says what a coordinate is held at, with more digits in a range that is far from zero.
 func (p Plane) held(i, digits int) string {
 	c, value := p.Coordinates[i], p.At[i]
 	names := map[float64]string{-1: "-π", -0.5: "-π/2", -0.25: "-π/4", 0.25: "π/4", 0.5: "π/2", 1: "π"}
 	if name := names[value/math.Pi]; c.Angle && name != "" {
 		return c.Name + " = " + name
+	}
+	if ranges := math.Abs(value) / (c.Hi - c.Lo); ranges > 1 && c.Lo < c.Hi {
+		digits = min(digits+int(math.Log10(ranges)), 15)
 	}
 	return fmt.Sprintf("%s = %.*g", c.Name, digits, value)
 }

@@ -153,3 +153,10 @@ func TestOnlyPlacesAreDrawnToScale(t *testing.T) {
 		t.Errorf("an angle against a place is drawn in the shape %g", aspect)
 	}
 }
+
+func TestLabelsResolveARangeFarFromZero(t *testing.T) {
+	p := Plane{Coordinates: []plot.Span{{Name: "north", Lo: 5e6, Hi: 5e6 + 10}}, At: []float64{5e6 + 1.2345}}
+	if label := p.held(0, 3); label != "north = 5000001.2" {
+		t.Errorf("got %q", label)
+	}
+}

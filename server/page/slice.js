@@ -97,8 +97,9 @@ function newSlider(name) {
   const row = html("div", {}, html("span", {}, label), range, number);
   let span;
   const show = (value) => {
-    range.value = (notches * (value - span.lo)) / (span.hi - span.lo || 1);
-    range.ariaValueText = number.value = short(value, 5);
+    const length = span.hi - span.lo || 1, leading = Math.floor(Math.log10(Math.abs(value) / length)); // digits that the whole range shares
+    range.value = (notches * (value - span.lo)) / length;
+    range.ariaValueText = number.value = short(value, 5 + clamp(leading, 0, 10));
   };
   const hold = (value) => {
     view.held.set(name, clamp(value, span.lo, span.hi));
