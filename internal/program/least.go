@@ -56,7 +56,7 @@ func (in *Instruction) over(a, b, c interval) interval {
 		if b.lo == b.hi && math.Mod(b.lo, 2) == 0 {
 			return corners(size, b)
 		} else if a.lo >= 0 {
-			return corners(a, b)
+			return corners(positive, b) // which has no -0, whose odd powers have the other sign
 		}
 	case Sin, Cos:
 		return interval{-1, 1}

@@ -46,3 +46,14 @@ func meetsNaN(p *Program, inputs ...float64) bool {
 	}
 	return math.IsNaN(sum)
 }
+
+func TestTheLeastOfAPoleAtMinusZero(t *testing.T) {
+	// -pow(-min(x, 0), -1) - 1
+	p := &Program{Inputs: 1, Outputs: []int{7}, Code: []Instruction{
+		{Op: Const}, {Op: Min, Args: [3]int{0, 1}}, {Op: Neg, Args: [3]int{2}}, {Op: Const, Value: -1},
+		{Op: Pow, Args: [3]int{3, 4}}, {Op: Neg, Args: [3]int{5}}, {Op: Add, Args: [3]int{6, 4}},
+	}}
+	if got := p.Eval(-0.5)[0]; got < p.Least() {
+		t.Errorf("%v is below %v", got, p.Least())
+	}
+}
