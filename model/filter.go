@@ -178,7 +178,7 @@ func (f *Filter) Apply(t float64, x, nominal []float64) *Decision {
 	}
 	if s.Timeless() {
 		t = s.Horizon
-	} else if !s.Timed && !s.AtHorizon { // to arrive within the horizon is soon enough, and the model knows nothing beyond it
+	} else if !s.HasDeadline() { // to arrive within the horizon is soon enough, and the model knows nothing beyond it
 		t = min(t, s.Horizon)
 	}
 	d.Barrier = f.look(t, x) - f.edge

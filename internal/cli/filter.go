@@ -212,7 +212,7 @@ func (l *filterLoop) countCertified(chunk *table.Chunk) {
 // lookAhead returns the times that a filter asks the model about, for paths of these lengths.
 func (l *filterLoop) lookAhead(lengths []float64) []float64 {
 	s, times := l.model.file.System, slices.Clone(lengths)
-	if !s.Timed && !s.AtHorizon {
+	if !s.HasDeadline() {
 		for i, t := range times {
 			times[i] = min(t, s.Horizon)
 		}

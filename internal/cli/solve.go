@@ -24,7 +24,7 @@ func (a App) solveCommand() *cobra.Command {
 	flags, set, output, show := cmd.Flags(), setFlag(cmd), outputFlag(cmd), jsonFlag(cmd)
 	flags.IntSliceVar(&o.Nodes, "nodes", nil, "nodes for each state, or one count for all, margins included (default about half a million in all)")
 	flags.Float64Var(&o.Margin, "margin", grid.DefaultMargin, "how far the grid reaches beyond both ends of a range, as a share of its length")
-	flags.IntVar(&o.Slices, "slices", grid.DefaultSlices, "times at which the value is kept")
+	flags.IntVar(&o.Slices, "slices", 0, "times at which the value is kept (default 33, or more if it swings between them)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		path, err := output(args[0])
 		if err != nil {

@@ -17,7 +17,7 @@ func findHorizon(ctx context.Context, device cpu.Device, s *system.System, o Opt
 	if err != nil {
 		return nil, err
 	}
-	o.Nodes, o.Slices = nil, min(o.Slices, DefaultSlices)
+	o.Nodes, o.Slices = nil, min(o.Slices, usualSlices)
 	for _, count := range layout.Axes.Counts() {
 		o.Nodes = append(o.Nodes, max((count+1)/2, minNodes))
 	}

@@ -55,7 +55,7 @@ const (
 // faults say why a solution is poor.
 func (solution *Solution) faults() (faults []string) {
 	if share := solution.Spacing.WrongSign; share > tolerableShare {
-		faults = append(faults, fmt.Sprintf("its sign differs from a coarser grid's on %.1f %% of the domain, so it needs more --nodes", 100*share))
+		faults = append(faults, fmt.Sprintf("its sign differs from a coarser grid's on %.1f %% of the domain, so it needs more --nodes or --slices", 100*share))
 	}
 	if edge := solution.Edge; edge != nil && edge.WrongSign > tolerableShare {
 		faults = append(faults, fmt.Sprintf("its sign depends on where the grid ends on %.1f %% of the domain, so it needs a wider --margin", 100*edge.WrongSign))

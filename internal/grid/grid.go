@@ -3,6 +3,7 @@
 package grid
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -26,8 +27,14 @@ type Solution struct {
 
 // Solve solves a problem. It calls progress with the share of the work that is done.
 func Solve(ctx context.Context, device cpu.Device, s *system.System, o Options, progress func(share float64)) (_ *Solution, err error) {
-	if s.Endless {
+	chosen := o.Slices != 0
+	if o.Slices = cmp.Or(o.Slices, usualSlices); s.Endless {
 		if s, err = findHorizon(ctx, device, s, o); err != nil {
+			return nil, err
+		}
+	}
+	if !chosen && s.HasDeadline() {
+		if o.Slices, err = findSlices(ctx, device, s, o); err != nil {
 			return nil, err
 		}
 	}

@@ -34,7 +34,7 @@ func trace(t testing.TB, problem string) *system.System {
 	return s
 }
 
-func sized(nodes ...int) Options { return Options{nodes, DefaultMargin, DefaultSlices} }
+func sized(nodes ...int) Options { return Options{nodes, DefaultMargin, 0} }
 
 func solve(t testing.TB, s *system.System, o Options) *Solution {
 	t.Helper()
@@ -255,13 +255,13 @@ func TestWhatCannotBeSolvedIsRefused(t *testing.T) {
 }
 
 func TestTheSizeOfferedFitsAndIsNearlyTheLargest(t *testing.T) {
-	err := checkMemory([]int{20000, 20000, 10000}, DefaultSlices)
+	err := checkMemory([]int{20000, 20000, 10000}, usualSlices)
 	var counts []int
 	for _, word := range regexp.MustCompile(`--nodes (\d+),(\d+),(\d+) fits`).FindStringSubmatch(fmt.Sprint(err))[1:] {
 		count, _ := strconv.Atoi(word)
 		counts = append(counts, count)
 	}
-	if checkMemory(counts, DefaultSlices) != nil || memory.Check(1.2*footprint(counts, DefaultSlices)) == nil {
+	if checkMemory(counts, usualSlices) != nil || memory.Check(1.2*footprint(counts, usualSlices)) == nil {
 		t.Error(err)
 	}
 }
@@ -277,5 +277,14 @@ func BenchmarkAir3D(b *testing.B) {
 	s := trace(b, "air3d")
 	for b.Loop() {
 		solve(b, s, sized(51, 51, 32))
+	}
+}
+
+// A tide carries the state to and fro many times within the horizon.
+func TestTheSlicesFollowAValueThatSwings(t *testing.T) {
+	s := trace(t, "x = state('x', -3, 3)\ndynamics({x: 3 * cos(3 * time())})\navoid(x, horizon = 12, tube = False)")
+	truth := func(t float64, x []float64) float64 { return x[0] + math.Sin(36) - math.Sin(3*(12-t)) }
+	if got := solve(t, s, sized(15)).rmsError(truth); got > 0.02 {
+		t.Errorf("the root-mean-square error is %v", got)
 	}
 }

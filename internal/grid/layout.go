@@ -20,21 +20,19 @@ type Options struct {
 	// Margin is added to both ends of each range, as a share of its length, since paths leave the
 	// domain. Angles and constant states get none.
 	Margin float64
-	// Slices is the number of times at which the value is kept.
+	// Slices is the number of times at which the value is kept, or 0 for as many as it needs.
 	Slices int
 }
 
-// The defaults.
-const (
-	DefaultMargin = 0.25
-	DefaultSlices = 33
-)
+// DefaultMargin suits most problems.
+const DefaultMargin = 0.25
 
 const (
-	minNodes  = 2*halo + 1
-	maxMargin = 10
-	minSlices = 3
-	maxSlices = 10_000
+	usualSlices = 33
+	minNodes    = 2*halo + 1
+	maxMargin   = 10
+	minSlices   = 3
+	maxSlices   = 10_000
 )
 
 // layOut returns the axes and times that the options ask for, if they fit the machine.

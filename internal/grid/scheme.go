@@ -90,7 +90,7 @@ func stageProgram(s *system.System, axes lattice.Axes) *program.Program {
 	x := states(s, offsets)
 	hamiltonian := g.Dot(gradient, graph.CallAt(s, s.Dynamics, t, x, graph.CallAt(s, s.Policy, t, x, gradient)))
 	next := start.Add(value.Sub(start).Add(hamiltonian.Add(dissipation).Mul(step)).Mul(share))
-	if s.Timed || s.AtHorizon { // the survey's sets are those of a tube, at the end
+	if s.HasDeadline() { // the survey's sets are those of a tube, at the end
 		return graph.Lower(inputs, []expr{reach.Clamp(s, after, x, next)})
 	}
 	return graph.Lower(inputs, []expr{least.Max(greatest.Min(next))}) // in this order, a NaN stays one

@@ -32,8 +32,12 @@ func (s *System) EvalAt(p *program.Program, t float64, inputs ...[]float64) []fl
 	return p.Eval(all...)
 }
 
+// HasDeadline reports whether the horizon is a fixed moment. Otherwise it only limits how long a path
+// is watched, and the value can only fall with the time to go.
+func (s *System) HasDeadline() bool { return s.Timed || s.AtHorizon }
+
 // Timeless reports whether the time that is left does not matter to a controller, which only has to stay safe.
-func (s *System) Timeless() bool { return s.Kind == Avoid && !s.Timed && !s.AtHorizon }
+func (s *System) Timeless() bool { return s.Kind == Avoid && !s.HasDeadline() }
 
 // LookAhead returns the time-to-go at which a closed loop asks its model, with the time t left.
 func (s *System) LookAhead(t float64) float64 {
