@@ -117,8 +117,9 @@ func canStart(s *system.System, t float64, x []float64) bool {
 }
 
 // settledCost returns an Outcome's cost. In a tube, a lost path keeps one of 0 or less, as a cost only falls while its path goes on.
+// That would not do for a set that moves: it may come to where the path was lost.
 func settledCost(s *system.System, cost float64, started, lost bool) float64 {
-	if !started || lost && (s.AtHorizon || !(cost <= 0)) {
+	if !started || lost && (s.HasDeadline() || !(cost <= 0)) {
 		return math.NaN()
 	}
 	return cost

@@ -41,6 +41,7 @@ func TestRolloutCostsMatchClosedForms(t *testing.T) {
 		"a blow-up":         {"x = state('x', -2, 2)\ndynamics({x: pow(x, 3)})\navoid(1 - x, horizon = 1)", 1, 2, 1 - 2*farRadii},
 		"undefined ahead":   {"x = state('x', 0, 1)\ndynamics({x: -1 - sqrt(x)})\navoid(2 - x, horizon = 1)", 1, 0.5, math.NaN()},
 		"arrived before":    {"x = state('x', 0, 1)\ndynamics({x: -1 - sqrt(x)})\nreach(pow(x - 0.3, 2) - 0.01, horizon = 1)", 1, 0.5, -0.01},
+		"lost, then swept":  {"x = state('x', 0, 1)\ndynamics({x: -9 - sqrt(x)})\nreach(abs(x - 1 + time()) - 0.2, horizon = 1)", 1, 0.3, math.NaN()},
 		"negative time":     {line + "dynamics({x: u})\navoid(2 - x, horizon = 1)", -1, 0, math.NaN()},
 	} {
 		s := check(NewSimulator(cpu.New(), untrained(t, c.text), 2))(t)
