@@ -152,9 +152,7 @@ func (e *examiner) judgeSettling(ctx context.Context, device kernels.Device, fil
 // endure rolls a model out for several horizons. It returns the most by which one of the best states
 // falls short of its value, and the share that fail of the uniform states which it calls safe.
 func (e *examiner) endure(ctx context.Context, device kernels.Device, file *modelfile.File, best [][]float64) (sag, failed float64, err error) {
-	uncapped := *file
-	uncapped.Network.Readout = cappedReadout(file, math.Inf(1))
-	long, err := sizedExaminer(device, &uncapped, e.scales, e.seed, longStarts, e.longHorizons()*e.longSteps())
+	long, err := sizedExaminer(device, uncapped(file), e.scales, e.seed, longStarts, e.longHorizons()*e.longSteps())
 	if err != nil {
 		return 0, 0, err
 	}
@@ -183,6 +181,15 @@ func cappedReadout(file *modelfile.File, ceiling float64) *program.Program {
 		results[0] = g.Const(ceiling).Min(results[0])
 	}
 	return graph.Lower(slices.Concat([]expr{t}, x, []expr{output}, slope), results)
+}
+
+// uncapped returns a copy of a model without any ceiling on its value.
+func uncapped(file *modelfile.File) *modelfile.File {
+	bare := *file
+	if file.System.Endless {
+		bare.Network.Readout = cappedReadout(file, huge)
+	}
+	return &bare
 }
 
 // steadied returns the model as closed loops use it: one that is Endless looks ahead as System.LookAhead says.

@@ -82,8 +82,8 @@ func (j judge) choose(ctx context.Context, starts int) (times, states []float64,
 	random, n := rand.New(rand.NewPCG(j.seed, tuningStream)), len(j.system.States)
 	candidates := max(starts, min(starts*candidatesEach, mostCandidates))
 	uniform, states = starts-starts/disputedPart, j.sample(random, candidates)
-	for range candidates {
-		times = append(times, min(2*random.Float64(), 1)*j.horizon)
+	for range candidates { // a rollout must last as long as its value looks ahead
+		times = append(times, j.system.LookAhead(min(2*random.Float64(), 1)*j.horizon))
 	}
 	var claims [2][]Outcome
 	for m, model := range j.models {

@@ -41,12 +41,9 @@ func NewTuning(device kernels.Device, start *modelfile.File, o Options) (*Run, e
 	if err != nil {
 		return nil, err
 	}
-	file := *start
+	file := uncapped(start) // or training would learn the cap
 	file.Runs, file.State, file.Certificate = append(slices.Clone(start.Runs), modelfile.Run{}), nil, nil
-	if file.System.Endless { // or training would learn the cap
-		file.Network.Readout = cappedReadout(&file, huge)
-	}
-	return &Run{File: &file, Recipe: recipe, untuned: start}, nil
+	return &Run{File: file, Recipe: recipe, untuned: start}, nil
 }
 
 // Resume returns the rest of the run that a checkpoint holds. start is the model that it tunes,

@@ -96,12 +96,14 @@ func (run *Run) conclude(ctx context.Context, device kernels.Device, t *trainer,
 		return nil, err
 	}
 	if run.Recipe.Tune {
-		if r.Tuning, err = (judge{e, device, [2]*modelfile.File{run.untuned, r.File}}).compare(ctx, exam.judgedStarts); err != nil {
+		if r.Tuning, err = (judge{e, device, [2]*modelfile.File{uncapped(run.untuned), r.File}}).compare(ctx, exam.judgedStarts); err != nil {
 			return nil, err
 		}
 		if r.Tuning.Changed = r.Tuning.Changed || run.Recipe.Preset == training.Paper; !r.Tuning.Changed {
 			r.File = run.untuned
-			r.Verdict, err = e.verdictOnOther(ctx, device, r.File, exam.verdictPasses)
+			if r.Verdict, err = e.verdictOnOther(ctx, device, r.File, exam.verdictPasses); r.Verdict.Faults == nil {
+				r.Verdict.Faults = r.File.Faults // such as not having settled, which a verdict alone does not show
+			}
 			return r, err
 		}
 	}

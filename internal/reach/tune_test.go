@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -62,6 +63,23 @@ func TestTheJudgeRefusesAModelThatIsWorseInASmallPlace(t *testing.T) {
 		if got.Changed != better || math.Abs(got.Before.Worst-0.1) > 1e-3 || math.Abs(got.After.Worst-depth) > 1e-3 {
 			t.Errorf("a pit of depth %v: %+v", depth, got)
 		}
+	}
+}
+
+// Such a model steers by its value at the horizon, which a shorter rollout does not reach.
+func TestTheJudgeFindsNoErrorInAnExactModelForAllTime(t *testing.T) {
+	s := written(t, strings.Replace(tug, "horizon = 1", "horizon = inf", 1))
+	exact := foreign(s, func(t, x, y expr) expr { return x.Add(y).Sub(t) })
+	if got := judged(t, exact, exact, fewestJudged); got.Before.Worst > 1e-3 {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestAModelThatTuningLeavesAloneStaysPoor(t *testing.T) {
+	exact := foreign(written(t, tug), func(t, x, y expr) expr { return x.Add(y).Sub(t) })
+	exact.Faults = []string{"its value did not settle"}
+	if r := finish(t, refit(t, exact, 20)); r.Tuning.Changed || len(r.Verdict.Faults) != 1 {
+		t.Errorf("%+v, %+v", r.Tuning, r.Verdict)
 	}
 }
 

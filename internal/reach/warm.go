@@ -39,14 +39,9 @@ func NewWarmStart(device kernels.Device, s *system.System, from *modelfile.File,
 	if r, err = o.apply(device, s, r, size, func(work float64) training.Size { return shrink(size, work, size.Width) }); err != nil {
 		return nil, err
 	}
-	r.Scales, r.Senses = keptScales(cold.Scales, r.Scales), cold.Senses
+	cold.Scales.Steps = r.Scales.Steps // the rest are those in which the weights have their meaning
+	r.Scales, r.Senses = cold.Scales, cold.Senses
 	return &Run{File: &modelfile.File{System: s, Network: net, Runs: append(slices.Clone(from.Runs), modelfile.Run{})}, Recipe: r}, nil
-}
-
-// keptScales are those in which the start's weights have their meaning, with the steps that the new problem needs.
-func keptScales(kept, measured Scales) Scales {
-	kept.Steps, kept.needed = measured.Steps, measured.needed
-	return kept
 }
 
 // inheritHorizon lets an Endless problem go on from the horizon at which the start ended, or from twice that if it had not settled.
