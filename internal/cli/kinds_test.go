@@ -108,6 +108,8 @@ func TestOneModelCoversAParametersRange(t *testing.T) {
 	if got := decode[trueErrors](t, run(t, "", "score", path, fixed, "--json")); got.MSE > 4 {
 		t.Errorf("against the grid for one value: %+v", got)
 	}
+	other, _ := solved(t, writeFile(t, "other.star", readFile(t, example("icy_road"))+"\n"), "--set", "grip=0.3", "--nodes=9")
+	mentions(t, run(t, "", "score", path, other).stderr, "different problem files")
 }
 
 func TestATrackersBoundIsNearTheTruthAndAboveIt(t *testing.T) {

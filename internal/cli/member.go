@@ -26,6 +26,7 @@ func memberOf(family, one *system.System) (values []float64) {
 // againstMember scores a family's model where its parameters have the values of another model's.
 func (s *scoring) againstMember(member loadedModel, values []float64) error {
 	notef(s.cmd, "Note: the reference is for the parameters %v, so only those are scored.", member.file.System.Params)
+	noteOtherProblem(s.cmd, s.model.file.System, member.file.System)
 	shared := len(member.States())
 	return s.sample(func(r *references) error {
 		theirs := references{times: r.times}

@@ -151,10 +151,16 @@ func checkComparable(cmd *cobra.Command, in input, ours, theirs *system.System) 
 		return fmt.Errorf("the model is for %s in (%s) and %s for %s in (%s); give a reference of the same kind and states",
 			ours.Kind, strings.Join(ours.StateNames(), ", "), in.name, theirs.Kind, strings.Join(theirs.StateNames(), ", "))
 	}
-	if ours.Source != theirs.Source || !slices.Equal(ours.Params, theirs.Params) || !ours.SameMaps(theirs) {
+	noteOtherProblem(cmd, ours, theirs)
+	return nil
+}
+
+// noteOtherProblem lets theirs fix parameters that ours has ranges for.
+func noteOtherProblem(cmd *cobra.Command, ours, theirs *system.System) {
+	differs := func(p system.Param) bool { return !slices.Contains(theirs.Params, p) }
+	if ours.Source != theirs.Source || slices.ContainsFunc(ours.Params, differs) || !ours.SameMaps(theirs) {
 		notef(cmd, "Note: the two models come from different problem files, maps or parameters.")
 	}
-	return nil
 }
 
 func (s *scoring) againstModel(in input) error {
