@@ -43,9 +43,13 @@ func (c Certification) resolution() (scales Scales, steps int, err error) {
 		return scales, 0, err
 	}
 	// With longer steps, the integrator's errors would be certified too.
-	least, most := max(leastCertifiedSteps, scales.needed), simulationRefinement*maxSteps
+	least, err := stepsForWalls(c.File.System, max(leastCertifiedSteps, scales.needed))
+	if err != nil {
+		return scales, 0, err
+	}
+	const most = simulationRefinement * maxSteps
 	if steps = cmp.Or(c.Steps, least); steps < least || steps > most {
-		return scales, 0, fmt.Errorf("steps must be from %d, which resolve these dynamics, to %d, not %d", least, most, steps)
+		return scales, 0, fmt.Errorf("steps must be from %d, which resolve this problem, to %d, not %d", least, most, steps)
 	}
 	return scales, steps, c.Target.Check()
 }
