@@ -3,6 +3,7 @@ package program
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -38,7 +39,7 @@ func TestNoProgramFallsBelowItsLeast(t *testing.T) {
 }
 
 func meetsNaN(p *Program, inputs ...float64) bool {
-	registers := append(inputs, make([]float64, len(p.Code))...)
+	registers := slices.Concat(inputs, make([]float64, len(p.Code)))
 	p.Run(make([]float64, 1), registers)
 	sum := 0.0
 	for _, r := range registers {
