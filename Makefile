@@ -1,4 +1,4 @@
-.PHONY: build test soak lint bench generate test-gpu-commands
+.PHONY: build test soak lint bench suite generate test-gpu-commands
 
 build:
 	go build -o bin/hjlearn ./cmd/hjlearn
@@ -29,6 +29,10 @@ lint: cuda-toolkit
 bench: build
 	bin/hjlearn bench
 	go test -run '^$$' -bench . ./...
+
+# The defaults on every reachability example, against independent truth: about 12 minutes.
+suite: build
+	tools/suite.sh
 
 # Rewrites the assembly and the protobuf code; needs buf.
 generate:

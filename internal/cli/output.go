@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -27,6 +28,19 @@ func outputFlag(cmd *cobra.Command) func(inputs ...string) (string, error) {
 		}
 		return *path, atomicfile.Check(*path)
 	}
+}
+
+// nameOutput gives train an -o after its problem if it has none. Only a file that the user names is replaced.
+func nameOutput(cmd *cobra.Command, problem string) error {
+	given := cmd.Flags().Changed
+	if given("output") || given("detach") {
+		return nil
+	}
+	path := strings.TrimSuffix(filepath.Base(problem), filepath.Ext(problem)) + ".safetensors"
+	if _, err := os.Lstat(path); err == nil && !given("resume") {
+		return fmt.Errorf("%s exists; replace it with -o %[1]s, or name another file", path)
+	}
+	return cmd.Flags().Set("output", path)
 }
 
 // spareFiles refuses an output that would replace one of the files that a problem reads.

@@ -16,7 +16,7 @@ import (
 
 func (a App) trainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "train PROBLEM -o MODEL",
+		Use:     "train PROBLEM [-o MODEL]",
 		Short:   "Learn a problem's value function",
 		Example: "  hjlearn train air3d -o air3d.safetensors\n  hjlearn train robot.star --set mass=2 --budget 60s -o robot.safetensors",
 		Args:    takes("PROBLEM"),
@@ -37,6 +37,9 @@ func (a App) trainCommand() *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		problem, err := findProblem(args[0], set)
 		if err != nil {
+			return err
+		}
+		if err := nameOutput(cmd, args[0]); err != nil {
 			return err
 		}
 		if sameFile(args[0], cmd.Flag("output").Value.String()) {

@@ -262,3 +262,14 @@ func TestBenchAndSelftestReport(t *testing.T) {
 		t.Errorf("selftest gave %+v", r)
 	}
 }
+
+func TestTrainNamesItsOutputButReplacesNothingUnasked(t *testing.T) {
+	t.Chdir(t.TempDir())
+	args := append([]string{"train", "air3d", "--steps=5", "--device=cpu"}, small...)
+	run(t, "", args...).succeeds(t)
+	first := readFile(t, "air3d.safetensors")
+	mentions(t, run(t, "", append(args, "--seed=2")...).stderr, "air3d.safetensors exists")
+	if readFile(t, "air3d.safetensors") != first {
+		t.Error("the model was replaced")
+	}
+}
