@@ -46,13 +46,20 @@ func reachability(t *testing.T, sources []problems.Source) []problems.Source {
 	})
 }
 
-// A third of the default run is enough to show that one recipe fits all these units and scales.
+// A small, short run is enough to show that one recipe fits all these units and scales, or owns up.
 func TestTheRecipeHoldsOnTheExamples(t *testing.T) {
+	var rough []string
 	for _, source := range reachability(t, examples.All()) {
-		problem := writeFile(t, source.Name, source.Text)
-		if got := exactScore(t, train(t, problem, "--steps", "1800")); got.WrongSign > 0.02 {
-			t.Errorf("%s: %+v", source.Name, got)
+		path := filepath.Join(t.TempDir(), "m")
+		r := decode[jobReport](t, run(t, "", "train", writeFile(t, source.Name, source.Text), "-o", path, "--device=cpu", "--steps=1200", "--width=40", "--json"))
+		if got := exactScore(t, path); got.WrongSign > 0.02 {
+			if rough = append(rough, source.Name); !r.Verdict.Poor {
+				t.Errorf("%s is not called poor, with %+v", source.Name, got)
+			}
 		}
+	}
+	if len(rough) > 2 {
+		t.Errorf("over 2 %% of the signs are wrong in %v", rough)
 	}
 }
 

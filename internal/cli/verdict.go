@@ -119,14 +119,14 @@ func (r jobReport) text() string {
 }
 
 func (v verdictReport) text() (text string) {
-	unless := ""
+	advice := "Do not rely on it without a certificate. A longer --budget may help."
 	if v.FeedbackVerdict != nil {
-		text, unless = v.feedbackText(), ", unless the horizon is too short or some starts are beyond saving"
+		text, advice = v.feedbackText(), "Do not rely on it. A longer --budget may help, unless the horizon is too short or some starts are beyond saving."
 	} else {
 		text = v.reachText()
 	}
 	if v.Poor {
-		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\nDo not rely on it. A longer --budget may help" + unless + ".\n"
+		text += "The model is POOR: " + strings.Join(v.Faults, "; ") + ".\n" + advice + "\n"
 	}
 	return text
 }

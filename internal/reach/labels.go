@@ -57,7 +57,11 @@ func (p *plan) mislabel(at *point, cost expr) expr {
 	agrees := miss.Abs().Less(g.Const(1e-3 * fine)).Max(excess.Max(cost).Less(g.Const(0)))
 	penalty := miss.Add(excess.Mul(graph.Where(agrees, g.Const(slack), g.Const(1)))).Abs()
 	hope := miss.Scale(p.system.Kind.Sign() / fine)
-	gravity := hope.Max(hope.Scale(-0.3)).Clamp(0, 2).Mul(bell(cost, fine)).Scale(10).Shift(1)
+	hopeful, gloomy := 10.0, 3.0
+	if p.recipe.Cautious {
+		hopeful, gloomy = 60, 0
+	}
+	gravity := hope.Scale(hopeful).Max(hope.Scale(-gloomy)).Clamp(0, 2*hopeful).Mul(bell(cost, fine)).Shift(1)
 	return penalty.Mul(gravity.Detach())
 }
 
@@ -93,7 +97,11 @@ func (p *plan) interest(at *point) expr {
 	fine, span := p.recipe.Scales.Fine, min(p.recipe.Scales.Time, p.system.Horizon)
 	moved := at.answer.Sub(at.initial()).Abs().Scale(10/fine).Clamp(0.2, 1)
 	hope := at.held().growth().Scale(p.system.Kind.Sign()*span/fine).Clamp(0, 3)
-	return bell(at.answer, fine/2).Mul(moved).Add(bell(at.answer, 2*fine).Mul(hope).Scale(5)).Clamp(0.003, huge)
+	interest := bell(at.answer, fine/2).Mul(moved).Add(bell(at.answer, 2*fine).Mul(hope).Scale(5))
+	if p.recipe.Cautious { // every claim is in doubt
+		interest = interest.Add(at.t.Graph().Const(0).Less(at.answer.Scale(p.system.Kind.Sign())).Scale(10))
+	}
+	return interest.Clamp(0.003, huge)
 }
 
 // nearness fades from 1 outside the domain. Labels there teach the policy that paths need once

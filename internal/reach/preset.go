@@ -43,6 +43,7 @@ func (o Options) apply(device kernels.Device, s *system.System, r Recipe, chosen
 		r.Rate /= float64(max(r.Width, 48))
 	}
 	r.sizeLabels()
+	r.Cautious = len(s.States) > 6 && s.Horizon > 20*r.Scales.Time
 	return r, nil
 }
 

@@ -42,6 +42,8 @@ type Recipe struct {
 	// Every LabelInterval steps, this many Paths are rolled out for labels.
 	Paths         int `json:"paths"`
 	LabelInterval int `json:"label_interval"`
+	// Cautious gives up part of the set for claims that hold, where paths are too long and states too many to learn it all.
+	Cautious bool `json:"cautious,omitempty"`
 	// PathSteps is how many steps each takes, or 0 for the Scales' Steps.
 	PathSteps int `json:"path_steps,omitempty"`
 
