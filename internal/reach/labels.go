@@ -28,6 +28,9 @@ func (p *plan) recordPaths() (pick kernels.Op, visit func(*graph.Stage) sample) 
 	if p.recipe.Tune { // the worst errors lie on ridges, which paths leave at once
 		along = along.Mul(along)
 	}
+	if p.recipe.Cautious { // claims are made of starts, and a long path soon leaves the like of them
+		along = along.Mul(along).Mul(along.Mul(along))
+	}
 	choose.Write(chosen, along.Scale(float64(paths*steps)).Floor())
 	return choose.Batch(p.recipe.Batch), func(s *graph.Stage) sample {
 		return p.gather(s, append(p.labels.points.Operands(), p.labels.costs.Operands()...), chosen)
