@@ -35,7 +35,7 @@ func TestScoreAgainstAModelOfAnyName(t *testing.T) {
 	if math.Abs(got["mse"]-0.0625) > 1e-6 || math.Abs(got["wrongly_safe"]-ring) > 0.01 || got["wrong_sign"] != got["wrongly_safe"] || got["points"] != 20000 {
 		t.Errorf("got %v, want an error of 0.25 and %g wrongly safe", got, ring)
 	}
-	mentions(t, r.stderr, "different problem files or parameters")
+	mentions(t, r.stderr, "different problem files, maps or parameters")
 	if other := decode[scores](t, run(t, "", "score", model, wider, "--time", "0", "--json", "--seed", "2")); other["wrong_sign"] == got["wrong_sign"] {
 		t.Error("another seed drew the same states")
 	}

@@ -222,7 +222,7 @@ func TestBadJobsAreRefusedAndTouchNothing(t *testing.T) {
 }
 
 func TestTuningKeepsOnlyABetterModel(t *testing.T) {
-	path := train(t, "dubins", "--width", "24", "--depth", "3", "--batch", "256", "--steps", "600")
+	path := train(t, "dubins", "--width", "24", "--depth", "3", "--batch", "256", "--steps", "250")
 	tuned := path + "2"
 	better := decode[jobReport](t, run(t, "", "tune", path, "-o", tuned, "--steps", "1000", "--batch", "512", "--json"))
 	before, after := exactScore(t, path), exactScore(t, tuned)

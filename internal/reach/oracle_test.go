@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -88,50 +89,61 @@ func (o *oracle) penalties(tm term, sample []float64) (penalties []expr, part ex
 	return penalties, part.Mul(weight.Detach())
 }
 
-// oracleGradient returns the gradient of the plan's objective on the samples that a machine drew.
-func oracleGradient(t *testing.T, p *plan, machine kernels.Machine, weights []float32) (gradient []float64) {
+// differentiate returns a number that choose makes of one sample's losses, and its gradient in the weights.
+// Each sample has a graph of its own, as Gorgonia compiles in quadratic time.
+func differentiate(t *testing.T, p *plan, tm term, sample []float64, weights []float32, choose func(penalties []expr, part expr) expr) (float64, []float64) {
 	t.Helper()
 	o := &oracle{Graph: graph.New(), plan: p}
 	for _, layer := range p.net.Layers(0) {
 		o.layers = append(o.layers, o.matrix(layer.Rows, layer.Columns, widen(weights[layer.At:][:layer.Len()])))
 	}
-	total := o.Const(0)
-	for _, tm := range p.terms {
-		samples := widen(check(kernels.Fetch(machine, tm.samples.At, tm.samples.Len()))(t))
-		byLoss := make([][]expr, len(tm.losses))
-		for row := range tm.rows {
-			var sample []float64
-			for c := range tm.samples.Columns {
-				sample = append(sample, samples[c*tm.rows+row])
-			}
-			penalties, part := o.penalties(tm.term, sample)
-			total = total.Add(part)
-			for i, penalty := range penalties {
-				byLoss[i] = append(byLoss[i], penalty)
-			}
-		}
-		for i, loss := range tm.losses {
-			for group := range slices.Chunk(byLoss[i], tm.rows/max(loss.groups, 1)) {
-				worst := group[0]
-				for _, penalty := range group {
-					worst = worst.Max(penalty)
-				}
-				total = total.Add(worst.Scale(seedScale * loss.worst / float64(max(loss.groups, 1))))
-			}
-		}
-	}
-	grads := check(gorgonia.Grad(total.Node(), o.layers...))(t)
-	values := make([]gorgonia.Value, len(grads))
-	for i, grad := range grads {
-		gorgonia.Read(grad, &values[i])
+	chosen := choose(o.penalties(tm, slices.Clone(sample))).Node()
+	nodes := append(check(gorgonia.Grad(chosen, o.layers...))(t), chosen)
+	values := make([]gorgonia.Value, len(nodes))
+	for i, node := range nodes {
+		gorgonia.Read(node, &values[i])
 	}
 	if err := gorgonia.NewTapeMachine(o.Gorgonia()).RunAll(); err != nil {
 		t.Fatal(err)
 	}
-	for _, value := range values {
+	var gradient []float64
+	for _, value := range values[:len(o.layers)] {
 		gradient = append(gradient, value.Data().([]float64)...)
 	}
-	return gradient
+	return values[len(o.layers)].Data().(float64), gradient
+}
+
+// oracleGradient returns the gradient of the plan's objective on the samples that a machine drew.
+func oracleGradient(t *testing.T, p *plan, machine kernels.Machine, weights []float32) []float64 {
+	t.Helper()
+	total := make([]float64, len(weights))
+	for _, tm := range p.terms {
+		columns, samples := widen(check(kernels.Fetch(machine, tm.samples.At, tm.samples.Len()))(t)), make([][]float64, tm.rows)
+		for i, number := range columns {
+			samples[i%tm.rows] = append(samples[i%tm.rows], number)
+		}
+		if slices.ContainsFunc(tm.losses, func(l loss) bool { return l.mean != 0 }) {
+			for _, sample := range samples {
+				_, gradient := differentiate(t, p, tm.term, sample, weights, func(_ []expr, part expr) expr { return part })
+				floats.Add(total, gradient)
+			}
+		}
+		for i, loss := range tm.losses {
+			if loss.worst == 0 {
+				continue
+			}
+			for group := range slices.Chunk(samples, tm.rows/loss.groups) {
+				worst, steepest := math.Inf(-1), []float64(nil)
+				for _, sample := range group {
+					if penalty, gradient := differentiate(t, p, tm.term, sample, weights, func(penalties []expr, _ expr) expr { return penalties[i] }); penalty > worst {
+						worst, steepest = penalty, gradient
+					}
+				}
+				floats.AddScaled(total, seedScale*loss.worst/float64(loss.groups), steepest)
+			}
+		}
+	}
+	return total
 }
 
 func widen(narrow []float32) []float64 {
