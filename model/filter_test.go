@@ -181,7 +181,7 @@ func TestBadFilterOptionsAreRefused(t *testing.T) {
 func BenchmarkFilter(b *testing.B) {
 	for _, method := range methods {
 		b.Run(string(method), func(b *testing.B) {
-			f, x, u := filter(b, certified, model.FilterOptions{Method: method, Period: 0.01}), []float64{-0.58, 0.08, 0}, []float64{-1}
+			f, x, u := filter(b, defaultDubins, model.FilterOptions{Method: method, Period: 0.01}), []float64{-0.58, 0.08, 0}, []float64{-1}
 			b.ReportAllocs()
 			for b.Loop() {
 				f.Apply(1, x, u)

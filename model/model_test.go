@@ -137,8 +137,11 @@ func TestARobotLinksNoTrainingMachinery(t *testing.T) {
 	}
 }
 
+// The benchmarks' models are of the default recipe, whose networks have more inputs than the stored formats' do.
+const defaultAir3D, defaultDubins = "testdata/air3d.safetensors", "testdata/dubins.safetensors"
+
 func BenchmarkEvaluate(b *testing.B) {
-	e, x := evaluator(b), []float64{0.3, -0.4, 1.5}
+	e, x := load(b, defaultAir3D).NewEvaluator(), []float64{0.3, -0.4, 1.5}
 	b.ReportAllocs()
 	for b.Loop() {
 		e.Evaluate(1, x)
@@ -146,7 +149,7 @@ func BenchmarkEvaluate(b *testing.B) {
 }
 
 func BenchmarkEvaluateAll(b *testing.B) {
-	e := evaluator(b)
+	e := load(b, defaultAir3D).NewEvaluator()
 	times, states := randomStates(4800)
 	for b.Loop() {
 		e.EvaluateAll(times, states, func(int, *model.Answer) {})

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains each reachability example with a budget of 30 s, and prints a Markdown row of its errors
+# Trains each reachability example of finite horizon with a budget of 30 s, and prints a Markdown row of its errors
 # against its closed form or, if it has none, the grid solver. Arguments replace the list of files.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -8,7 +8,7 @@ trap 'rm -r "$work"' EXIT
 
 number() { grep -o "\"$1\": *[^,}]*" "$2" | head -1 | sed 's/.*: *//'; }
 
-[ $# -gt 0 ] || set -- $(grep -L 'minimize(' examples/*.star examples/maps/*.star)
+[ $# -gt 0 ] || set -- $(grep -L 'minimize(\|horizon = inf' examples/*.star examples/maps/*.star)
 for problem; do
   bin/hjlearn train "$problem" --budget 30s -o "$work/model" --json >"$work/run" 2>/dev/null
   if ! bin/hjlearn score "$work/model" exact --json >"$work/score" 2>/dev/null; then
