@@ -100,12 +100,10 @@ func (p *plant) probes() iter.Seq2[float64, []float64] {
 // suitsQP tests at the probes that the best controls are a corner of their box, and that a control
 // inside it acts as the levers predict, even against another disturbance.
 func (p *plant) suitsQP() bool {
-	random, gradient := rand.New(rand.NewPCG(2, 2)), make([]float64, len(p.x))
+	random := rand.New(rand.NewPCG(2, 2))
 	for t, x := range p.probes() {
 		p.moveTo(t, x)
-		for i, state := range p.system.States {
-			gradient[i] = random.NormFloat64() / state.Radius()
-		}
+		gradient := p.system.RandomGradient(random)
 		u, d := p.extremes(gradient)
 		levers, inside := p.leversOf(gradient, u[0], d[0]), slices.Clone(u[0])
 		from := p.climb(gradient, u[0], d[1])

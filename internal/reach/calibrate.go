@@ -70,7 +70,7 @@ func spreads(s *system.System, cues *program.Program) []system.Interval {
 		x := make([]float64, len(s.States))
 		s.Sample(x, random.Float64)
 		for i, state := range s.States {
-			if !state.Periodic && state.Default == nil {
+			if widens(state) {
 				x[i] = state.Centre() + margin*(x[i]-state.Centre())
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hjlearn/hjlearn/graph"
 	"github.com/hjlearn/hjlearn/internal/optimize"
+	"github.com/hjlearn/hjlearn/internal/system"
 	"github.com/hjlearn/hjlearn/internal/training"
 	"github.com/hjlearn/hjlearn/kernels"
 )
@@ -49,12 +50,15 @@ func (p *plan) uniform(s *graph.Stage) expr {
 	return s.Read(kernels.Operand{Source: kernels.Uniform, At: p.clock.step, Stream: p.streams})
 }
 
+// widens reports whether a state is sampled beyond its range. A parameter may have no meaning there.
+func widens(state system.State) bool { return !state.Periodic && state.Default == nil }
+
 // drawState samples the domain widened by a factor, so that its edges are learned as well as its inside.
 func (p *plan) drawState(s *graph.Stage, widen float64) []expr {
 	offsets := make([]expr, len(p.system.States))
 	for i, state := range p.system.States {
 		radius := state.Radius()
-		if !state.Periodic && state.Default == nil { // a parameter may have no meaning beyond its range
+		if widens(state) {
 			radius *= widen
 		}
 		offsets[i] = p.uniform(s).Scale(2 * radius).Shift(-radius)

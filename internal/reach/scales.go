@@ -50,11 +50,7 @@ func initialValue(s *system.System, t float64, x []float64) float64 {
 
 // extremeInputs returns the best inputs for a random gradient.
 func extremeInputs(s *system.System, t float64, x []float64, random *rand.Rand) []float64 {
-	gradient := make([]float64, len(x))
-	for i, state := range s.States {
-		gradient[i] = random.NormFloat64() / state.Radius()
-	}
-	return s.EvalAt(s.Policy, t, x, gradient)
+	return s.EvalAt(s.Policy, t, x, s.RandomGradient(random))
 }
 
 func measure(s *system.System) (Scales, error) {

@@ -20,18 +20,15 @@ func Tempo(s *system.System) (tempo float64) {
 	}
 	const probes, instant = 2048, 1.0 / 4096 // of the horizon
 	n, random := len(s.States), rand.New(rand.NewPCG(1, 1))
-	x, p := make([]float64, n), make([]float64, n)
-	read := func(t float64) []float64 {
-		return append(s.EvalAt(s.Dynamics, t, x, s.EvalAt(s.Policy, t, x, p)), initialValue(s, t, x))
+	x := make([]float64, n)
+	read := func(t float64, gradient []float64) []float64 {
+		return append(s.EvalAt(s.Dynamics, t, x, s.EvalAt(s.Policy, t, x, gradient)), initialValue(s, t, x))
 	}
 	values, changes := make([][]float64, n+1), make([][]float64, n+1)
 	for probe := range probes {
 		s.Sample(x, random.Float64)
-		for i, state := range s.States {
-			p[i] = random.NormFloat64() / state.Radius()
-		}
-		t := someTime(s, probe) * (1 - instant)
-		now, then := read(t), read(t+instant*s.Horizon)
+		t, gradient := someTime(s, probe)*(1-instant), s.RandomGradient(random)
+		now, then := read(t, gradient), read(t+instant*s.Horizon, gradient)
 		for i := range now {
 			values[i], changes[i] = append(values[i], now[i]), append(changes[i], math.Abs(then[i]-now[i]))
 		}

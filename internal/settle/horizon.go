@@ -45,13 +45,10 @@ func Longer(s *system.System) *system.System { return s.WithHorizon(twoDigits(gr
 func FirstHorizon(s *system.System) float64 {
 	const probes, widestRatio = 256, 50
 	n, random := len(s.States), rand.New(rand.NewPCG(1, 1))
-	x, p, speeds := make([]float64, n), make([]float64, n), make([]float64, n)
+	x, speeds := make([]float64, n), make([]float64, n)
 	for range probes {
 		s.Sample(x, random.Float64)
-		for i, state := range s.States {
-			p[i] = random.NormFloat64() / state.Radius()
-		}
-		for i, rate := range s.EvalAt(s.Dynamics, 0, x, s.EvalAt(s.Policy, 0, x, p)) {
+		for i, rate := range s.EvalAt(s.Dynamics, 0, x, s.EvalAt(s.Policy, 0, x, s.RandomGradient(random))) {
 			speeds[i] += math.Abs(rate) / (2 * s.States[i].Radius()) / probes
 		}
 	}

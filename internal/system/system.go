@@ -4,6 +4,7 @@ package system
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"github.com/hjlearn/hjlearn/internal/program"
 )
@@ -196,6 +197,15 @@ func (s *System) Sample(x []float64, uniform func() float64) {
 		s.Wrap(x)
 	}
 	s.Project(x)
+}
+
+// RandomGradient returns one that favours no state, whatever its units. The Policy makes extreme inputs of it.
+func (s *System) RandomGradient(random *rand.Rand) []float64 {
+	gradient := make([]float64, len(s.States))
+	for i, state := range s.States {
+		gradient[i] = random.NormFloat64() / state.Radius()
+	}
+	return gradient
 }
 
 // SphereTolerance admits a quaternion that was written with three decimals.
